@@ -6,7 +6,7 @@ import { loadConfig } from '../config';
 import { isGgufName, type RepoReference, parseRepo } from '../platform/hub/reference';
 import { Refusal } from '../platform/refusal';
 import { formatBytes, formatSeconds, round } from '../platform/units';
-import { QUANTIZATIONS, type Quantization } from '../quantizer/model';
+import { GGUF_QUANTIZATIONS, type Quantization } from '../quantizer/model';
 import { print, withStopSignal } from './session';
 
 interface Options {
@@ -22,7 +22,7 @@ export function addQuantizeCommand(program: Command): void {
     .description('convert a model to a GGUF file, with no stack running')
     .argument('<model>', "owner/name, a model page's address, or a folder")
     .requiredOption('--out <file>', 'the GGUF file to write')
-    .option('--type <type>', `one of ${QUANTIZATIONS.join(', ')}`, 'q8_0')
+    .option('--type <type>', `one of ${GGUF_QUANTIZATIONS.join(', ')}`, 'q8_0')
     .option('--file <name>', 'copy this GGUF file from the model, without converting')
     .option('--json', 'print the result as JSON')
     .action((model: string, options: Options) =>
@@ -67,9 +67,11 @@ function parseModel(model: string, file: string | undefined): RepoReference {
 }
 
 function parseType(text: string): Quantization {
-  const type = QUANTIZATIONS.find((name) => name === text.trim().toLowerCase());
+  const type = GGUF_QUANTIZATIONS.find((name) => name === text.trim().toLowerCase());
   if (type) return type;
-  throw new Refusal(`--type "${text}" is not supported. Use one of ${QUANTIZATIONS.join(', ')}.`);
+  throw new Refusal(
+    `--type "${text}" is not supported. Use one of ${GGUF_QUANTIZATIONS.join(', ')}.`,
+  );
 }
 
 /** Refuses names that would overwrite one of the checkpoint's files. */

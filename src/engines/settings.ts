@@ -1,4 +1,4 @@
-import { atMost, count, text, words } from '../platform/settings/fields';
+import { atMost, count, oneOf, text, words } from '../platform/settings/fields';
 
 /** In lower case: `auto` or `cpu` alone, or llama.cpp's backends and devices. */
 const devices = text
@@ -12,7 +12,14 @@ const devices = text
     { error: 'must be auto, cpu, cuda, metal, vulkan, or devices such as CUDA0,CUDA1' },
   );
 
+/** Separated by spaces only, since an argument may hold JSON. */
+const commandWords = text.transform((value) => value.match(/\S+/g) ?? []);
+
 export const ENGINE_SETTINGS = {
+  PADDOCK_ENGINE: oneOf('llama.cpp', 'vllm').default('llama.cpp'),
+  PADDOCK_VLLM_PATH: text.optional(),
+  PADDOCK_VLLM_IMAGE: text.optional(),
+  PADDOCK_VLLM_ARGS: commandWords.optional(),
   PADDOCK_LLAMA_SERVER_PATH: text.optional(),
   PADDOCK_DEVICE: devices.prefault('auto'),
   // llama.cpp serves no more sequences than this.

@@ -7,7 +7,12 @@ export const STREAMED_QUANTIZATIONS = ['q8_0', 'q4_0', 'f16', 'bf16'] as const;
 export type StreamedQuantization = (typeof STREAMED_QUANTIZATIONS)[number];
 
 /** The rest need `llama-quantize`, and so a whole file. */
-export const QUANTIZATIONS = [...STREAMED_QUANTIZATIONS, 'q4_k_m', 'q5_k_m', 'q6_k'] as const;
+export const GGUF_QUANTIZATIONS = [...STREAMED_QUANTIZATIONS, 'q4_k_m', 'q5_k_m', 'q6_k'] as const;
+
+/** For an artifact that stays in safetensors. `none` leaves the weights as they are. */
+export const SAFETENSORS_QUANTIZATIONS = ['none', 'fp8', 'f16', 'bf16'] as const;
+
+export const QUANTIZATIONS = [...GGUF_QUANTIZATIONS, 'none', 'fp8'] as const;
 export type Quantization = (typeof QUANTIZATIONS)[number];
 
 export const QUANTIZATION_CHOICES = [...QUANTIZATIONS, 'auto'] as const;
