@@ -22,7 +22,7 @@ export interface Tools {
 }
 
 /** Bits a weight: in rows that fill blocks of 256, and in the wider type that other rows get. */
-const BITS: Record<KType, [number, number]> = {
+const BITS: Partial<Record<KType, [number, number]>> = {
   q4_k_m: [4.5, 5.5],
   q5_k_m: [5.5, 6],
   q6_k: [6.5625, 8.5],
@@ -43,7 +43,7 @@ export async function planKType(source: ModelFiles, type: KType): Promise<ModelF
     if (tensor.rowLength % 32 !== 0) return 16;
     const fillsBlocks = tensor.rowLength % 256 === 0;
     const widened = tensor.name === `${head}.weight` || isSensitive(tensor.name, layers);
-    return BITS[widened ? 'q6_k' : type][fillsBlocks ? 0 : 1];
+    return BITS[widened ? 'q6_k' : type]![fillsBlocks ? 0 : 1];
   };
   const artifact_bytes = Math.ceil(
     tensors.reduce((sum, tensor) => sum + (tensor.values * bits(tensor)) / 8, dataStart),
