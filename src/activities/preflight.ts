@@ -3,7 +3,7 @@ import { artifactKey, engineOf } from '../engines';
 import { Refusal } from '../platform/refusal';
 import { describeMemory, describeModel, inspectSubmission } from '../submission/preflight';
 import { checkDisk } from '../submission/preflight/limits';
-import { REWARD_QUANTIZATION } from '../submission/preflight/reward';
+import { rewardRecipe } from '../submission/preflight/reward';
 import { checkToolCalls } from '../submission/preflight/tool-calls';
 import { cancellation, logOf } from './context';
 import type { LongActivities } from './contract';
@@ -19,6 +19,8 @@ export function createPreflight({
       const log = logOf(registry, submission_id);
       const { input, engine } = await registry.submissions.get(submission_id);
       if (isComposite(input)) throw new Refusal(`A ${input.kind} has no weights to inspect.`);
+      const missing = await engineOf({ engine }).whyMissing(config);
+      if (missing) throw new Refusal(missing);
       const options = {
         hubToken: await registry.hubTokens.read(submission_id),
         signal: cancellation(),
@@ -32,8 +34,7 @@ export function createPreflight({
       if (!(await registry.artifacts.findByKey(artifactKey(recipe))))
         await checkDisk(store, model, config).catch(fullDiskAsOutage);
       const reward =
-        model.reward &&
-        ({ engine, source: model.reward.source, quantization: REWARD_QUANTIZATION } as const);
+        model.reward && rewardRecipe(engineOf({ engine }), model.reward.source);
       if (model.reward && reward && !(await registry.artifacts.findByKey(artifactKey(reward))))
         await checkDisk(store, model.reward, config).catch(fullDiskAsOutage);
       await registry.submissions.save(submission_id, 'model', model);

@@ -49,14 +49,14 @@ export async function reachSubmission(
   };
   if (!isComposite(stored.input)) {
     const service = await liveServiceOf(dependencies, id);
-    const reached = await reachService(dependencies, service);
+    const reached = await reachService(dependencies, service, stored.model?.facts.tokenizer);
     if ('cause' in reached) return reached;
     const own = [service];
     let picker: Reward | undefined;
     if (stored.model?.reward) {
       const held = await registry.services.findHeld({ submission_id: id, role: 'reward' });
       if (!held) throw new Refusal(`${id} has no service for its reward model. Deploy it first.`);
-      const reward = await reachService(dependencies, held.name);
+      const reward = await reachService(dependencies, held.name, stored.model.reward.facts.tokenizer);
       if ('cause' in reward) return reward;
       picker = { ...stored.model.reward, inference: reward.inference, context: held.spec.context };
       own.push(held.name);

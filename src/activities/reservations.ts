@@ -90,6 +90,15 @@ export async function assessAwake<T>(
   }
 }
 
+/** Pausing empties the engine's slots, so an assessment does it only for the lock or another model's memory. */
+export async function isInTheWay(
+  { registry }: Dependencies,
+  holder: Holder,
+  lock: MeasuringLock,
+): Promise<boolean> {
+  return (await lock.isWanted()) || !!(await registry.reservations.look(ownerOf(holder)))?.draining;
+}
+
 async function explain({ config, registry }: Dependencies, services: string[]): Promise<string> {
   const limits = memoryLimits(config);
   const residencies = await registry.residencies.list();

@@ -18,7 +18,7 @@ export function createTemplater({
       const stored = await registry.submissions.getInspected(submission_id);
       const { model } = stored;
       const engine = engineOf(stored);
-      const serving = servingOn(await hardwareFor(engine, config), config);
+      const serving = servingOn(engine, await hardwareFor(engine, config), config);
       const spec = { ...serviceShape(engine, model, serving), artifact };
       await logOf(registry, submission_id)(
         'spec',

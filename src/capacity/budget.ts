@@ -45,6 +45,6 @@ export function memoryLimits(config: Config): MemoryLimits {
 /** The settings, with the serving devices' memory as PADDOCK_MEMORY_GB unless that is set. */
 export async function withDeviceBudget(config: Config): Promise<Config> {
   if (config.PADDOCK_RUNTIME !== 'local' || config.PADDOCK_MEMORY_GB) return config;
-  const { budgetBytes } = await engineOf().findHardware(config);
+  const { budgetBytes } = await engineOf({ engine: config.PADDOCK_ENGINE }).findHardware(config);
   return budgetBytes ? { ...config, PADDOCK_MEMORY_GB: budgetBytes / 1e9 } : config;
 }

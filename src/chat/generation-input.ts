@@ -13,6 +13,7 @@ export interface SubmissionLimits {
   best_of: number;
   /** Whether a submission that names no reward model gets the operator's. */
   hasDefaultReward?: boolean;
+  defaultEngine?: string;
 }
 
 export const MAX_TEXTS = 64;
@@ -110,11 +111,13 @@ export function submissionLimits(settings: {
   PADDOCK_MAX_OUTPUT_TOKENS: number;
   PADDOCK_MAX_BEST_OF: number;
   PADDOCK_DEFAULT_REWARD_REPO?: string;
+  PADDOCK_ENGINE?: string;
 }): SubmissionLimits {
   return {
     max_input_tokens: settings.PADDOCK_MAX_INPUT_TOKENS,
     max_output_tokens: settings.PADDOCK_MAX_OUTPUT_TOKENS,
     best_of: settings.PADDOCK_MAX_BEST_OF,
+    defaultEngine: settings.PADDOCK_ENGINE,
     hasDefaultReward: settings.PADDOCK_DEFAULT_REWARD_REPO !== undefined,
   };
 }

@@ -141,6 +141,7 @@ async function fromTemplate(
   const toolUse = {
     opening: whole.slice(shared),
     thinks: thinking ?? format.startsInThought === true,
+    ...(format.startsInThought && { openThought: format.thought?.open }),
   };
   return { spans, format: { ...format, startsInThought: false }, toolUse, notes };
 }

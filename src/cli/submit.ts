@@ -12,6 +12,7 @@ const PREFLIGHT_WAIT_MS = 10_000;
 
 interface Options extends VerdictOptions, TokenOptions {
   label?: string[];
+  engine?: string;
   baseline?: string;
   checks?: string;
   conversations?: string;
@@ -22,6 +23,7 @@ export function addSubmitCommand(program: Command): void {
   withVerdictOptions(program.command('submit').option('--wait', WAIT_OPTION))
     .description('submit a model, or every version of a sweep')
     .argument('<submission>', SUBMISSION_ARGUMENT)
+    .option('--engine <name>', 'serve it with llama.cpp or vllm')
     .option('--baseline <id>', 'compare it with this submission')
     .option('--checks <file>', 'prompts with expectations, as JSON Lines or CSV')
     .option('--conversations <file>', 'held-out chats to measure it on, as JSON Lines')
@@ -36,8 +38,8 @@ export function addSubmitCommand(program: Command): void {
       const { readSubmissionArgument, withOptions } = await import('../submission/file.js');
       const { withLabels } = await import('../submission/labels.js');
       const { isSweep } = await import('../submission/sweep.js');
-      const { baseline, checks, conversations, skipProfile: skip_profile } = options;
-      const given = { baseline, checks, conversations, skip_profile };
+      const { engine, baseline, checks, conversations, skipProfile: skip_profile } = options;
+      const given = { engine, baseline, checks, conversations, skip_profile };
       const own = await withOptions(await readSubmissionArgument(argument), given);
       const input = withLabels(own, options.label ?? []);
       if (isSweep(input)) {

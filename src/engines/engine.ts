@@ -4,9 +4,9 @@ import type { RepoReference } from '../platform/hub/reference';
 import type { Endpoint, Server } from '../platform/runtime/server';
 import type { ArtifactStore } from '../platform/store/store';
 import type { Choice } from '../quantizer';
-import type { JobOrder, ModelFacts, Quantization } from '../quantizer/model';
+import type { JobOrder, ModelFacts, Quantization, TokenizerFacts } from '../quantizer/model';
 import type { Hardware } from './hardware';
-import type { Inference } from './inference';
+import type { Inference, Samplers } from './inference';
 import type { MemoryEstimate, Serving } from './memory';
 
 /**
@@ -15,6 +15,14 @@ import type { MemoryEstimate, Serving } from './memory';
  */
 export interface Engine extends Server {
   readonly name: string;
+  /** The types that it serves weights at. The first is the default, and that of reward models. */
+  readonly types: readonly [Quantization, ...Quantization[]];
+  /** The requests that a service works on at once, unless PADDOCK_SLOTS says. */
+  readonly usualSlots: number;
+  /** Each of these samplers that it cannot honour, with the reason. */
+  unhonoured(samplers: Samplers): [name: string, why: string][];
+  /** Why this installation cannot start it. Undefined also where Paddock would install it. */
+  whyMissing(config: Config): Promise<string | undefined>;
 
   /** Pins the files that it would serve at `type`. */
   pin(
@@ -51,10 +59,17 @@ export interface Engine extends Server {
   estimateMemory(facts: ModelFacts, serving: Serving): MemoryEstimate;
 
   /** Tries a chat template under limits of time and memory. Says why it cannot parse tool calls by it. */
-  whyNoToolCalls(template: string, config: Config): Promise<string | undefined>;
+  whyNoToolCalls(
+    template: string,
+    config: Config,
+    tokenizer: TokenizerFacts,
+  ): Promise<string | undefined>;
 
-  /** A client of one service. It opens no connection until it is used. */
-  connect(endpoint: Endpoint): Inference;
+  /**
+   * A client of one service. It opens no connection until it is used. Give it the model's
+   * `tokenizer` wherever it will read or write users' text.
+   */
+  connect(endpoint: Endpoint, tokenizer?: TokenizerFacts): Inference;
 }
 
 export interface JobContext {

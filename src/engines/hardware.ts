@@ -20,13 +20,18 @@ export function hostBytes(): number {
   return Math.min(os.totalmem(), process.constrainedMemory() || Infinity);
 }
 
+export function podsHaveGpus(config: Config): boolean {
+  if (config.PADDOCK_RUNTIME === 'local') return false;
+  return config.PADDOCK_GPUS > 0 || config.PADDOCK_GPU_MEMORY_GB !== undefined;
+}
+
 /** On a cluster, the settings say what pods get. */
 export async function hardwareFor(
   engine: { findHardware(config: Config): Promise<Hardware> },
   config: Config,
 ): Promise<Hardware> {
   if (config.PADDOCK_RUNTIME === 'local') return engine.findHardware(config);
-  const hasGpus = config.PADDOCK_GPUS > 0 || config.PADDOCK_GPU_MEMORY_GB !== undefined;
+  const hasGpus = podsHaveGpus(config);
   const description = hasGpus ? `GPU (${config.PADDOCK_GPU_RESOURCE})` : 'CPU';
   return { description, accelerators: Math.max(config.PADDOCK_GPUS, Number(hasGpus)) };
 }

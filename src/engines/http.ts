@@ -55,7 +55,23 @@ export async function requestJson<T>(...request: Parameters<typeof requestLines>
   return parseAnswer<T>(text);
 }
 
-export function parseAnswer<T>(text: string): T {
+/** Asks for a stream of server-sent events, and yields each one's JSON. */
+export async function* requestEvents<Event>(
+  endpoint: Endpoint,
+  route: string,
+  body: object,
+  signal: AbortSignal,
+): AsyncGenerator<Event> {
+  for await (const line of requestLines(endpoint, route, { ...body, stream: true }, signal)) {
+    if (!line.startsWith('data: {')) continue;
+    const event = parseAnswer<{ error?: { message: string } }>(line.slice('data: '.length));
+    if (event.error)
+      throw new InferenceError('rejected', `The service failed: ${event.error.message}`);
+    yield event as Event;
+  }
+}
+
+function parseAnswer<T>(text: string): T {
   try {
     return JSON.parse(text) as T;
   } catch {

@@ -3,15 +3,16 @@ import { serverNamed } from '../platform/runtime/server';
 import type { Recipe } from '../quantizer/model';
 import type { Engine } from './engine';
 import { llamaCpp } from './llama-cpp';
+import { vllm } from './vllm';
 
 export type { Engine };
 
 /** A new engine is a folder beside this file, and an entry here. */
-export const ENGINES = { 'llama.cpp': llamaCpp } satisfies Record<string, Engine>;
+export const ENGINES = { 'llama.cpp': llamaCpp, vllm } satisfies Record<string, Engine>;
 export type EngineName = keyof typeof ENGINES;
 export const ENGINE_NAMES = Object.keys(ENGINES) as EngineName[];
 
-/** Serves the judge, and every submission that names no engine. */
+/** Serves the judge, and every stored submission that names no engine. */
 export const DEFAULT_ENGINE: EngineName = 'llama.cpp';
 
 export function engineOf({ engine }: { engine?: string | null } = {}): Engine {

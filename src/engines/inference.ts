@@ -54,6 +54,8 @@ export interface ToolUse {
   mustCall: boolean;
   parallel?: boolean;
   thinks: boolean;
+  /** The marker of a thought that the prompt has opened. An engine that leaves thoughts in the text repeats it. */
+  openThought?: string;
   onReasoning: (text: string) => void;
   onCall: (piece: CallPiece) => void;
 }
@@ -99,6 +101,15 @@ export interface Prediction {
   likeliest: [id: number, logprob: number][];
 }
 
+/** Keeps sums finite where a probability rounds to 0, or a model's arithmetic has overflowed. */
+export function finiteLogprob(logprob: number | null): number {
+  return Math.max(LEAST_LOGPROB, logprob ?? LEAST_LOGPROB);
+}
+const LEAST_LOGPROB = -50;
+
+/** Backstops for a frozen service, in seconds. Callers set tighter limits through their signals. */
+export const BACKSTOP = { health: 5, tokenize: 300, embed: 600, complete: 3600 };
+
 /**
  * A running service. An aborted call throws its signal's reason, and the service stops working on
  * it. Keep one for each service: it remembers the control tokens that it has looked up.
@@ -113,16 +124,16 @@ export interface Inference {
   /** The control tokens that a text spells out, with their ids. */
   controlTokens(text: string, signal?: AbortSignal): Promise<ReadonlyMap<string, number>>;
   complete(request: CompletionRequest, signal?: AbortSignal): Promise<Completion>;
-  /** How likely `token` is after `before`, and the `top` likeliest. Quick where `before` extends the last call's. */
+  /** How likely each token is from index `from` on, which is at least 1, and the `top` likeliest there. */
   predict(
-    before: readonly number[],
-    token: number,
+    tokens: readonly number[],
+    from: number,
     top: number,
     signal?: AbortSignal,
-  ): Promise<Prediction>;
+  ): Promise<Prediction[]>;
   /** A unit vector for each text. A text beyond the slot's context is `rejected`. */
   embed(texts: readonly string[], signal?: AbortSignal): Promise<number[][]>;
-  /** A reward service's hidden state at the last token of each input, not normalized. */
+  /** What a reward model's score head is applied to: a state at the last token of each input. */
   lastStates(inputs: readonly (readonly number[])[], signal?: AbortSignal): Promise<number[][]>;
   /** An id for each request that it is working on. None if it is down, or cannot tell. */
   running(signal?: AbortSignal): Promise<number[]>;
@@ -169,6 +180,22 @@ export interface Samplers extends Partial<CoreSamplers> {
   ignore_eos?: boolean;
   /** Token ids, each with what is added to its logit. */
   logit_bias?: [number, number][];
+}
+
+/** What `work` gives, or `otherwise` if the service is down, too slow, or rejects it. */
+export async function unlessDown<T>(
+  otherwise: T,
+  seconds: number,
+  outer: AbortSignal | undefined,
+  work: (signal: AbortSignal) => Promise<T>,
+): Promise<T> {
+  try {
+    return await withDeadline(seconds, outer, work);
+  } catch (error) {
+    outer?.throwIfAborted();
+    if (error instanceof InferenceError) return otherwise;
+    throw error;
+  }
 }
 
 /** Runs `work` with a signal that follows `outer`, and aborts as a `timeout` after `seconds`. */

@@ -23,6 +23,6 @@ export const ENGINE_SETTINGS = {
   PADDOCK_LLAMA_SERVER_PATH: text.optional(),
   PADDOCK_DEVICE: devices.prefault('auto'),
   // llama.cpp serves no more sequences than this.
-  PADDOCK_SLOTS: count.max(...atMost(256)).default(4),
+  PADDOCK_SLOTS: count.max(...atMost(256)).optional(),
   PADDOCK_CONTEXT_TOKENS: count.default(2048),
 };

@@ -18,13 +18,16 @@ export function shapeService(
   let context = settings.context;
   while (context < tokensNeeded) context *= 2;
   context = Math.min(context, facts.context_length);
+  const estimate = engine.estimateMemory(facts, { ...settings, context });
   return {
     engine: engine.name,
     purpose: facts.purpose,
     slots: settings.slots,
     context,
-    memory_bytes: totalBytes(engine.estimateMemory(facts, { ...settings, context })),
+    memory_bytes: totalBytes(estimate),
     artifact_bytes: facts.artifact_bytes,
+    cache_bytes: estimate.cache_bytes,
+    attention_heads: facts.attention_heads,
   };
 }
 

@@ -320,11 +320,13 @@ function priorityOf({ developer_uid: name }: AnySubmission): Priority {
   return { fairnessKey: fits ? name : fingerprint(name, MAX_FAIRNESS_KEY_BYTES) };
 }
 
-/** Where the author names no `best_of`, the worker has filled one in. */
+/** Where the author names no `best_of`, engine or type, the worker has filled them in. */
 function isRepeatOf(stored: AnySubmission, submission: AnySubmission): boolean {
   const sent = JSON.parse(JSON.stringify(submission)) as AnySubmission;
   if (!isComposite(sent) && !isComposite(stored)) {
     sent.generation_params.best_of ??= stored.generation_params.best_of;
+    sent.quantization ??= stored.quantization;
+    if (stored.engine) sent.engine ??= stored.engine;
   }
   return isDeepStrictEqual(stored, sent);
 }

@@ -77,12 +77,9 @@ export async function connectLocal(config: Config, caller?: Identity): Promise<L
     },
     async submit(input, options = {}) {
       const { parseAnySubmission } = await import('../submission/composite-input.js');
-      const { namesBestOf } = await import('../submission/input.js');
+      const { leaveDefaultsToWorker } = await import('../submission/input.js');
       const submission = parseAnySubmission(input, await limits());
-      // The worker fills it in again, since only its settings say if there is a default reward model.
-      if ('generation_params' in submission && !namesBestOf(input)) {
-        Reflect.deleteProperty(submission.generation_params, 'best_of');
-      }
+      if ('generation_params' in submission) leaveDefaultsToWorker(submission, input);
       // The workflow checks too. Here, a refusal keeps its fields and starts nothing.
       if (isComposite(submission)) {
         const { checkComposite } = await import('../submission/preflight/composite.js');

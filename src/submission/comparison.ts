@@ -17,6 +17,7 @@ export interface Compared {
   status: Status;
   model_repo: string;
   revision: string | null;
+  engine: string | null;
   quantization: string | null;
   reward_repo: string | null;
   format_name: string | null;
@@ -122,6 +123,7 @@ function settingsOf(record: Compared): Settings {
   return {
     model_repo,
     ...(revision && { revision: revision.slice(0, 12) }),
+    engine: record.engine,
     quantization,
     ...(format_name && { formatter: format_name }),
     ...record.formatter,

@@ -21,6 +21,7 @@ import {
 import { addProblem, choice, flag, label, mapping, parseOrRefuse } from '../platform/input/schema';
 import { describeError } from '../platform/refusal';
 import { QUANTIZATION_CHOICES, type QuantizationChoice } from '../quantizer/model';
+import { chooseEngine, engineNamed } from './engine-choice';
 import { labelsSchema } from './labels';
 
 export type { SubmissionLimits };
@@ -37,9 +38,11 @@ export interface SubmissionInput extends QualityInput {
   model_name?: string;
   /** Lists, the leaderboard and comparisons can be narrowed to a label. */
   labels?: string[];
-  /** What serves the model. */
+  /** What serves the model. Left out, the operator's default does. */
   engine?: EngineName;
-  /** `auto` is the best type that fits the memory budget. */
+  /** Chaiverse's name for `engine`. A name that is no engine's is passed over. */
+  platform?: string;
+  /** `auto` is the best type that fits the memory budget. The default depends on the engine. */
   quantization?: QuantizationChoice;
   /** Left out, the model's own format is used. */
   formatter?: PresetName | FormatterChoice;
@@ -88,7 +91,8 @@ export function submissionFields(limits: SubmissionLimits) {
     model_name: label(200).optional(),
     labels: labelsSchema,
     engine: choice(ENGINE_NAMES).optional(),
-    quantization: choice(QUANTIZATION_CHOICES).default('q8_0'),
+    platform: z.unknown().optional().describe("Chaiverse's name for engine. Here it counts only if that engine can serve the submission."),
+    quantization: choice(QUANTIZATION_CHOICES).optional(),
     formatter: formatterSchema(explainNestedKey).optional(),
     reward_repo: z.preprocess(unlessBlank, rewardRepository.optional()),
     reward_formatter: z.preprocess(unlessBlank, formatterSchema(explainNestedKey).optional()),
@@ -111,6 +115,9 @@ export function parseSubmission(input: unknown, limits: SubmissionLimits): Submi
     model_file: named,
     reward_repo,
     reward_formatter,
+    engine,
+    platform,
+    quantization,
     ...rest
   } = parseOrRefuse(schema, input, 'It');
   const revision = oneRevision(source, given);
@@ -122,19 +129,30 @@ export function parseSubmission(input: unknown, limits: SubmissionLimits): Submi
     model_repo: source.repo,
     ...(revision && { revision }),
     ...(model_file && { model_file }),
+    ...chooseEngine({ ...rest, engine, platform, quantization, model_file }, limits.defaultEngine),
     ...rest,
     ...(reward_repo && { reward_repo }),
     ...(reward_formatter && { reward_formatter }),
   };
 }
 
+function field(from: unknown, name: string): unknown {
+  return Object.entries(isMapping(from) ? from : {}).find(
+    ([key, value]) => looseName(key) === name && value !== null && value !== undefined,
+  )?.[1];
+}
+
 /** Whether the author chose `best_of`, whose default depends on the operator's reward model. */
-export function namesBestOf(input: unknown): boolean {
-  const field = (from: unknown, name: string): unknown =>
-    Object.entries(isMapping(from) ? from : {}).find(
-      ([key, value]) => looseName(key) === name && value !== null && value !== undefined,
-    )?.[1];
+function namesBestOf(input: unknown): boolean {
   return field(field(input, 'generationparams'), 'bestof') !== undefined;
+}
+
+/** Removes the defaults that depend on the operator's settings, for the worker to fill in from its own. */
+export function leaveDefaultsToWorker(submission: Submission, input: unknown): void {
+  if (!namesBestOf(input)) Reflect.deleteProperty(submission.generation_params, 'best_of');
+  if (field(input, 'engine') !== undefined || engineNamed(field(input, 'platform'))) return;
+  delete submission.engine;
+  if (field(input, 'quantization') === undefined) Reflect.deleteProperty(submission, 'quantization');
 }
 
 /** Chaiverse's clients send an empty text for none. */

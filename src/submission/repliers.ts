@@ -16,6 +16,7 @@ import { InferenceError, Interrupted, type Inference } from '../engines/inferenc
 import type { Identity } from '../platform/access/identity';
 import { Refusal } from '../platform/refusal';
 import type { ServiceSpec } from '../platform/runtime/server';
+import type { ModelFacts } from '../quantizer/model';
 import type { Registry } from '../registry';
 import type { InspectedModel } from './findings';
 import { isHeld, whyNoChat } from './gates/rules';
@@ -183,18 +184,18 @@ export class Repliers implements Members {
     { model, options }: Use<T>,
     [own, reward]: Services,
   ): [Inference, CompletionModel] {
-    const { inference, context } = this.connect(own);
-    const picker = reward && model.reward && { ...model.reward, ...this.connect(reward) };
+    const { inference, context } = this.connect(own, model.facts);
+    const picker = reward && model.reward && { ...model.reward, ...this.connect(reward, model.reward.facts) };
     return [inference, { ...served(model, context, options.overrides), picker }];
   }
 
-  private connect(service: Service): { inference: Inference; context: number } {
+  private connect(service: Service, { tokenizer }: ModelFacts): { inference: Inference; context: number } {
     if (!service.url) throw new InferenceError('unreachable', 'it is not running');
     const { name, url, spec } = service;
     let known = this.connections.get(name);
     if (known?.url !== url) {
       const endpoint = { url, key: this.registry.serviceKey(name) };
-      known = { url, inference: engineOf(spec).connect(endpoint) };
+      known = { url, inference: engineOf(spec).connect(endpoint, tokenizer) };
       this.connections.set(name, known);
     }
     return { inference: known.inference, context: spec.context };

@@ -1,4 +1,5 @@
 import { generationNames, type SubmissionLimits } from '../chat/generation-input';
+import { DEFAULT_ENGINE } from '../engines';
 import {
   BadFields,
   isMapping,
@@ -14,7 +15,7 @@ import { describeSettings, type Settings } from './setting-text';
 export const MAX_VERSIONS = 50;
 
 const GENERATION = 'generation_params';
-const OWN_FIELDS = ['formatter', 'quantization'];
+const OWN_FIELDS = ['engine', 'formatter', 'quantization'];
 const MAX_NAME_LENGTH = 200;
 
 export interface Version {
@@ -140,10 +141,11 @@ function inputAt(base: Mapping, point: Settings): Mapping {
 
 /** Appends the swept settings to the name, so that lists tell the versions apart. */
 function toVersion(input: Mapping, parsed: Submission, axes: Axis[]): Version {
-  const { formatter, quantization, generation_params, model_name } = parsed;
+  const { engine, formatter, quantization, generation_params, model_name } = parsed;
   const isPreset = formatter?.preset && Object.keys(formatter).length === 1;
   const all: Settings = {
     ...generation_params,
+    engine: engine ?? DEFAULT_ENGINE,
     quantization,
     formatter: isPreset ? formatter.preset : formatter,
   };

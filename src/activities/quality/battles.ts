@@ -88,7 +88,7 @@ async function rewardJudge(
 ): Promise<Judge> {
   const reward: Reward = {
     ...inspected,
-    inference: await requireService(dependencies, service),
+    inference: await requireService(dependencies, service, inspected.facts.tokenizer),
     context: (await dependencies.registry.services.get(service)).spec.context,
   };
   return (conversation) => {

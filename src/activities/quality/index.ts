@@ -4,7 +4,7 @@ import { hardwareFor } from '../../engines/hardware';
 import { servingOn } from '../../submission/preflight';
 import {
   inspectRewardRepo,
-  REWARD_QUANTIZATION,
+  rewardRecipe,
   rewardShape,
 } from '../../submission/preflight/reward';
 import { cancellation, logOf } from '../context';
@@ -42,13 +42,13 @@ export function createQuality(
       const { PADDOCK_BATTLE_JUDGE: named, HF_TOKEN: hubToken } = config;
       await logOf(registry, id)('battles', 'A judge will compare its replies with the baseline');
       if (named === undefined || isServerAddress(named)) return null;
-      const engine = engineOf();
+      const engine = engineOf({ engine: config.PADDOCK_ENGINE });
       const options = { field: 'PADDOCK_BATTLE_JUDGE', hubToken, signal: cancellation() };
       const { reward } = await inspectRewardRepo(named, { engine: engine.name }, config, options);
       await registry.quality.put(id, 'reward_judge', 0, reward);
       return {
-        recipe: { engine: engine.name, source: reward.source, quantization: REWARD_QUANTIZATION },
-        shape: rewardShape(engine, reward, servingOn(await hardwareFor(engine, config), config)),
+        recipe: rewardRecipe(engine, reward.source),
+        shape: rewardShape(engine, reward, servingOn(engine, await hardwareFor(engine, config), config)),
       };
     },
 

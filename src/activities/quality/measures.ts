@@ -155,9 +155,10 @@ async function reach({ dependencies }: QualityRun, id: string): Promise<ChatTarg
 async function readerOf({ dependencies }: QualityRun, id: string): Promise<Reader> {
   const { registry } = dependencies;
   const name = await asOutage(liveServiceOf(dependencies, id));
+  const { tokenizer } = (await registry.submissions.getInspected(id)).model.facts;
   return {
-    inference: await requireService(dependencies, name),
-    tokenizer: (await registry.submissions.getInspected(id)).model.facts.tokenizer,
+    inference: await requireService(dependencies, name, tokenizer),
+    tokenizer,
     context: (await registry.services.get(name)).spec.context,
   };
 }

@@ -9,8 +9,8 @@ import { Refusal } from '../../platform/refusal';
 import type { StoredSubmission } from '../../submission/queries/submissions';
 import type { Dependencies } from '../dependencies';
 import { MeasuringLock } from '../measuring';
-import { ownerOf } from '../places';
-import { assessAwake } from '../reservations';
+import { assessAwake, isInTheWay } from '../reservations';
+import { requestsAtOnce } from '../services';
 
 interface Work<Result> {
   /** Whose results they are, if not this submission's. */
@@ -65,21 +65,18 @@ export class QualityRun {
       (at) => results[at] === undefined,
     );
     const holder = { submission_id: this.id, role: 'quality' } as const;
-    // Pausing empties the engine's slots, so it does that only for a stress check or another model's memory.
-    const isInTheWay = async (): Promise<boolean> =>
-      (await lock.isWanted()) ||
-      !!(await dependencies.registry.reservations.look(ownerOf(holder)))?.draining;
     const stretch = async (): Promise<void> => {
       const make = await work.connect();
+      const length = await requestsAtOnce(dependencies, services);
       let hasFailed = false;
       const keepBusy = async (): Promise<void> => {
         for (let at = missing.shift(); at !== undefined; at = missing.shift()) {
           const result = (results[at] = await withoutLostTime(() => make(at)));
           await dependencies.registry.quality.put(owner, kind, at, result);
-          if (hasFailed || (await isInTheWay())) return;
+          if (hasFailed || (await isInTheWay(dependencies, holder, lock))) return;
         }
       };
-      const workers = Array.from({ length: dependencies.config.PADDOCK_SCORE_CONCURRENCY }, () =>
+      const workers = Array.from({ length }, () =>
         keepBusy().catch((error: unknown) => {
           hasFailed = true;
           throw error;

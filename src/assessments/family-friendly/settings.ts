@@ -8,7 +8,7 @@ const DEFAULT_REPLIES = { local: 120, kubernetes: 5000 };
 
 export const SCORING_SETTINGS = {
   PADDOCK_SCORE_REPLIES: count.optional(),
-  PADDOCK_SCORE_CONCURRENCY: count.max(...atMost(4096)).default(4),
+  PADDOCK_SCORE_CONCURRENCY: count.max(...atMost(4096)).optional(),
   PADDOCK_SCORE_THRESHOLD: share.default(DEFAULT_THRESHOLD),
   PADDOCK_SCORE_PRECISION: positive
     .lt(0.5, { error: 'must be below 0.5, such as 0.05' })

@@ -100,12 +100,8 @@ export async function predictPassage(
   });
   const [head = [], tokens = []] = await inference.tokenize(inputs, signal);
   if (tokens.length >= context) return null;
-  const predictions: Prediction[] = [];
   const differsAt = tokens.findIndex((token, at) => token !== head[at]);
-  for (let at = Math.max(1, differsAt); at < tokens.length; at++) {
-    predictions.push(await inference.predict(tokens.slice(0, at), tokens[at]!, top, signal));
-  }
-  return predictions;
+  return inference.predict(tokens, Math.max(1, differsAt), top, signal);
 }
 
 export function bitsOf(tokens: readonly { logprob: number }[]): number {

@@ -1,6 +1,6 @@
 import { Refusal } from '../../platform/refusal';
 import type { Endpoint } from '../../platform/runtime/server';
-import { parseAnswer, requestJson, requestLines } from '../http';
+import { requestEvents, requestJson } from '../http';
 import {
   type Completion,
   type CompletionRequest,
@@ -93,7 +93,7 @@ async function completeStreamed(
   };
   const events = request.toolUse
     ? toolUseEvents(endpoint, request, request.toolUse, signal)
-    : readEvents<CompletionEvent>(endpoint, '/completion', completionBody(request), signal);
+    : requestEvents<CompletionEvent>(endpoint, '/completion', completionBody(request), signal);
   let finished = false;
   try {
     for await (const event of events) {
@@ -135,7 +135,7 @@ async function* toolUseEvents(
     );
   }
   const body = toolUseBody(request, use);
-  for await (const event of readEvents<ChatEvent>(endpoint, '/v1/chat/completions', body, signal)) {
+  for await (const event of requestEvents<ChatEvent>(endpoint, '/v1/chat/completions', body, signal)) {
     const { delta, finish_reason } = event.choices[0] ?? {};
     if (delta?.reasoning_content) use.onReasoning(delta.reasoning_content);
     for (const { index, id, function: called } of delta?.tool_calls ?? []) {
@@ -147,21 +147,6 @@ async function* toolUseEvents(
       stop: !!finish_reason,
       stop_type: finish_reason === 'length' ? 'limit' : undefined,
     };
-  }
-}
-
-async function* readEvents<Event>(
-  endpoint: Endpoint,
-  route: string,
-  body: object,
-  signal: AbortSignal,
-): AsyncGenerator<Event> {
-  for await (const line of requestLines(endpoint, route, { ...body, stream: true }, signal)) {
-    if (!line.startsWith('data: {')) continue;
-    const event = parseAnswer<{ error?: { message: string } }>(line.slice('data: '.length));
-    if (event.error)
-      throw new InferenceError('rejected', `The service failed: ${event.error.message}`);
-    yield event as Event;
   }
 }
 

@@ -1,15 +1,9 @@
 import type { Endpoint } from '../../platform/runtime/server';
 import { requestJson } from '../http';
-import { withDeadline, type Inference, InferenceError } from '../inference';
+import { BACKSTOP, type Inference, unlessDown, withDeadline } from '../inference';
 import { complete } from './completion';
 import { predict } from './prediction';
 import { controlTokens, tokenSizes, tokenize } from './tokenizer';
-
-// Backstops for a frozen service. Callers set tighter limits through their signals.
-const HEALTH_SECONDS = 5;
-const TOKENIZE_SECONDS = 300;
-const EMBED_SECONDS = 600;
-const COMPLETE_SECONDS = 3600;
 
 const REMEMBERED_TEXTS = 256;
 const NOT_NORMALIZED = -1;
@@ -23,20 +17,20 @@ export function connectInference(endpoint: Endpoint): Inference {
   const known = new Map<string, ReadonlyMap<string, number>>();
   return {
     tokenize: (inputs, outer) =>
-      withDeadline(TOKENIZE_SECONDS, outer, (signal) => tokenize(endpoint, inputs, signal)),
+      withDeadline(BACKSTOP.tokenize, outer, (signal) => tokenize(endpoint, inputs, signal)),
 
     tokenizeRaw: (text, outer) =>
-      withDeadline(TOKENIZE_SECONDS, outer, async (signal) =>
+      withDeadline(BACKSTOP.tokenize, outer, async (signal) =>
         (await tokenize(endpoint, [[text].flat()], signal, true)).flat(),
       ),
 
     tokenSizes: (text, outer) =>
-      withDeadline(TOKENIZE_SECONDS, outer, (signal) => tokenSizes(endpoint, text, signal)),
+      withDeadline(BACKSTOP.tokenize, outer, (signal) => tokenSizes(endpoint, text, signal)),
 
     async controlTokens(text, outer) {
       const found =
         known.get(text) ??
-        (await withDeadline(TOKENIZE_SECONDS, outer, (signal) =>
+        (await withDeadline(BACKSTOP.tokenize, outer, (signal) =>
           controlTokens(endpoint, text, signal),
         ));
       if (known.size >= REMEMBERED_TEXTS) known.clear();
@@ -45,45 +39,32 @@ export function connectInference(endpoint: Endpoint): Inference {
     },
 
     complete: (request, outer) =>
-      withDeadline(COMPLETE_SECONDS, outer, (signal) => complete(endpoint, request, signal)),
+      withDeadline(BACKSTOP.complete, outer, (signal) => complete(endpoint, request, signal)),
 
-    predict: (before, token, top, outer) =>
-      withDeadline(COMPLETE_SECONDS, outer, (signal) =>
-        predict(endpoint, before, token, top, signal),
+    predict: (tokens, from, top, outer) =>
+      withDeadline(BACKSTOP.complete, outer, (signal) =>
+        predict(endpoint, tokens, from, top, signal),
       ),
 
     embed: (texts, outer) =>
-      withDeadline(EMBED_SECONDS, outer, (signal) => embed(endpoint, { input: texts }, signal)),
+      withDeadline(BACKSTOP.embed, outer, (signal) => embed(endpoint, { input: texts }, signal)),
 
     lastStates: (input, outer) =>
-      withDeadline(EMBED_SECONDS, outer, (signal) =>
+      withDeadline(BACKSTOP.embed, outer, (signal) =>
         embed(endpoint, { input, embd_normalize: NOT_NORMALIZED }, signal),
       ),
 
-    async running(outer) {
-      try {
-        const slots = await withDeadline(COMPLETE_SECONDS, outer, (signal) =>
-          requestJson<Slot[]>(endpoint, '/slots', undefined, signal),
-        );
+    running: (outer) =>
+      unlessDown([], BACKSTOP.complete, outer, async (signal) => {
+        const slots = await requestJson<Slot[]>(endpoint, '/slots', undefined, signal);
         return slots.filter((slot) => slot.is_processing).map((slot) => slot.id_task);
-      } catch (error) {
-        outer?.throwIfAborted();
-        if (error instanceof InferenceError) return [];
-        throw error;
-      }
-    },
+      }),
 
-    async isHealthy(outer) {
-      try {
-        // Unlike /health, this route checks the key, so another server on the same port does not pass.
-        await withDeadline(HEALTH_SECONDS, outer, (signal) => tokenize(endpoint, [], signal));
-        return true;
-      } catch (error) {
-        outer?.throwIfAborted();
-        if (error instanceof InferenceError) return false;
-        throw error;
-      }
-    },
+    // Unlike /health, this route checks the key, so another server on the same port does not pass.
+    isHealthy: (outer) =>
+      unlessDown(false, BACKSTOP.health, outer, (signal) =>
+        tokenize(endpoint, [], signal).then(() => true),
+      ),
   };
 }
 

@@ -9,17 +9,22 @@ import {
   readScoreHead,
 } from '../../quantizer';
 import { buildArtifact } from '../../quantizer/job';
+import { GGUF_QUANTIZATIONS } from '../../quantizer/model';
 import type { Engine } from '../engine';
 import { connectInference } from './connect';
 import { findHardware } from './hardware';
 import { estimateMemory } from './memory';
 import { ensureQuantizer, LLAMA_SERVER } from './program';
-import { containerCommand, explainServerExit, processCommand } from './server-command';
+import { containerCommand, explainServerExit, processCommand, whyNoImage } from './server-command';
 import { whyNoToolCalls } from './tool-template';
 
 /** llama-server, on GGUF files that the quantizer makes or copies. */
 export const llamaCpp: Engine = {
   name: 'llama.cpp',
+  types: GGUF_QUANTIZATIONS,
+  usualSlots: 4,
+  unhonoured: () => [],
+  whyMissing: (config) => Promise.resolve(whyNoImage(config)),
 
   pin: pinModel,
   inspect: inspectModel,

@@ -3,7 +3,7 @@
 // token that is part of a character.
 import type { Endpoint } from '../../platform/runtime/server';
 import { requestJson } from '../http';
-import { InferenceError, type Prediction } from '../inference';
+import { finiteLogprob, InferenceError, type Prediction } from '../inference';
 import { isUnparsable } from './completion';
 import { tokenize } from './tokenizer';
 
@@ -17,10 +17,22 @@ type Written = Candidate & { top_logprobs: Candidate[] };
 const DECISIVE_BIAS = 1e9;
 /** The last is more than any vocabulary. */
 const LIST_LENGTHS = [256, 8192, 2 ** 20];
-/** Keeps sums finite where the probability rounds to 0. */
-const LEAST_LOGPROB = -50;
 
 export async function predict(
+  endpoint: Endpoint,
+  tokens: readonly number[],
+  from: number,
+  top: number,
+  signal: AbortSignal,
+): Promise<Prediction[]> {
+  const predictions: Prediction[] = [];
+  for (let at = from; at < tokens.length; at++) {
+    predictions.push(await predictOne(endpoint, tokens.slice(0, at), tokens[at]!, top, signal));
+  }
+  return predictions;
+}
+
+async function predictOne(
   endpoint: Endpoint,
   before: readonly number[],
   token: number,
@@ -38,8 +50,8 @@ export async function predict(
     return answer.completion_probabilities?.[0];
   };
   const prediction = (own: Candidate, { top_logprobs }: Written): Prediction => ({
-    logprob: finite(own),
-    likeliest: top_logprobs.slice(0, top).map((one) => [one.id, finite(one)]),
+    logprob: finiteLogprob(own.logprob),
+    likeliest: top_logprobs.slice(0, top).map((one) => [one.id, finiteLogprob(one.logprob)]),
   });
 
   const written = await write(token, top).catch((error: unknown) => {
@@ -55,8 +67,4 @@ export async function predict(
     if (found) return prediction(found, other!);
   }
   throw new InferenceError('rejected', `The service gave no probability for the token ${token}.`);
-}
-
-function finite({ logprob }: Candidate): number {
-  return Math.max(LEAST_LOGPROB, logprob ?? LEAST_LOGPROB);
 }

@@ -1,4 +1,5 @@
 import path from 'node:path';
+import type { Config } from '../../config';
 import { lastLinesOf } from '../../platform/processes/last-lines';
 import type {
   Placement,
@@ -8,6 +9,7 @@ import type {
   ServerShape,
 } from '../../platform/runtime/server';
 import { MIB } from '../../platform/units';
+import { podsHaveGpus } from '../hardware';
 import type { Offload } from './devices';
 import { findHardware } from './hardware';
 import { CHECKPOINTS, TOKENS_PER_STEP } from './memory';
@@ -16,7 +18,7 @@ import { toolSettings } from './tool-template';
 interface Place extends Placement {
   threads?: number;
   /** In a pod: use whatever GPUs it was given. */
-  gpus?: boolean;
+  gpus?: number;
   /** On one machine: use just these. */
   offload?: Offload;
 }
@@ -40,6 +42,14 @@ export const containerCommand: Server['containerCommand'] = (spec, at, config) =
   ...serverCommand(spec, at),
   readyPath: '/health',
 });
+
+export function whyNoImage(config: Config): string | undefined {
+  if (!podsHaveGpus(config) || config.PADDOCK_SERVICE_IMAGE) return undefined;
+  return (
+    "This cluster's models run on GPUs, and it has no GPU image of llama.cpp. Set engine: vllm, " +
+    'or ask the operator to set PADDOCK_SERVICE_IMAGE.'
+  );
+}
 
 /** How to run llama-server for a service. The key stays out of the arguments, which `ps` shows. */
 export function serverCommand(spec: ServerShape, at: Place): ServerCommand {

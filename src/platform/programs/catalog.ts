@@ -22,4 +22,6 @@ export interface Installable {
   setting: keyof Config & `PADDOCK_${string}_PATH`;
   /** The builds that could run on this machine, best first. */
   builds(config: Config): Program[];
+  /** What to do, where it is not found and has no builds. */
+  ifMissing?: string;
 }

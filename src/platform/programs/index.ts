@@ -67,6 +67,7 @@ export async function installBest(
   signal?: AbortSignal,
 ): Promise<string> {
   const builds = program.builds(config);
+  if (builds.length === 0) throw new Refusal(program.ifMissing ?? `Install ${program.name}.`);
   for (const build of builds.slice(0, -1)) {
     try {
       const file = await install(build, config, say, signal);

@@ -12,6 +12,9 @@ export interface ServiceSpec {
   context: number;
   memory_bytes: number;
   artifact_bytes: number;
+  /** The attention cache's part of `memory_bytes`. The first release stored neither of these two. */
+  cache_bytes?: number;
+  attention_heads?: number;
   /** The chat template by which it parses tool calls. It is in the registry, and in no history. */
   tool_template?: string;
 }
@@ -44,7 +47,7 @@ export interface ServerExit {
   cause: string;
 }
 
-export type ServerShape = Pick<ServiceSpec, 'purpose' | 'slots' | 'context' | 'tool_template'>;
+export type ServerShape = Pick<ServiceSpec, 'purpose' | 'slots' | 'context'> & Partial<ServiceSpec>;
 
 /** What a runtime needs to know of an engine: how to start it, and why it exited. */
 export interface Server {
@@ -58,7 +61,7 @@ export interface Server {
   /** How to run it in a pod. `readyPath` answers 200 once the model has loaded. */
   containerCommand(
     spec: ServerShape,
-    at: Placement & { threads: number; gpus: boolean },
+    at: Placement & { threads: number; gpus: number },
     config: Config,
   ): ServerCommand & { image?: string; command?: string[]; readyPath: string };
   /** Healthy means that it has loaded its model, and takes the endpoint's key. */

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { submissionLimits } from '../../chat/generation-input';
 import { promptRequest } from '../../chat/openai/messages';
 import { shownPromptSchema } from '../../chat/record';
+import { engineOf } from '../../engines';
 import type { Identity } from '../../platform/access/identity';
 import { HubUnavailable } from '../../platform/hub';
 import { NOT_A_MAPPING } from '../../platform/input/problems';
@@ -23,8 +24,6 @@ import type { Api, Call } from '../route';
 
 const idempotencyHeader = label(200).optional();
 
-const platform = z.unknown().optional().describe('Ignored. The record names the engine in use.');
-
 /** The SDK parses it. */
 const chatBody = shownAs(promptRequest);
 
@@ -32,16 +31,24 @@ interface Parsed<T = AnySubmission> {
   submission: T;
   namesDeveloper: boolean;
   hubToken?: string;
+  /** The same with the engine that its `platform` names. */
+  onPlatform?: Submission;
 }
 
 export function addSubmitRoutes(api: Api, quota: Quota): void {
   const { paddock } = api;
   const limits = submissionLimits(api.config);
-  const model = withHubToken({ ...submissionFields(limits), platform }, (given) => {
+  const model = withHubToken(submissionFields(limits), (given) => {
     const submission = parseSubmission(takeFields(given, ['platform']).rest, limits);
     refuseFolders(submission);
-    return parsed(submission, given);
+    return { ...parsed(submission, given), onPlatform: unlessRefused(() => parseSubmission(given, limits)) };
   });
+  // Chaiverse's clients send `platform` whatever the server has, so it is only a preference.
+  const submissionOf = async <T>(caller: Identity, body: Parsed<T>): Promise<T | Submission> => {
+    const { onPlatform } = body;
+    const canServe = onPlatform && !(await engineOf(onPlatform).whyMissing(api.config));
+    return onBehalfOf<T | Submission>(caller, canServe ? { ...body, submission: onPlatform } : body);
+  };
   const explainingOutage =
     ({ model_repo }: Submission, request: Call<unknown>['request']) =>
     (error: unknown): never => {
@@ -61,9 +68,9 @@ export function addSubmitRoutes(api: Api, quota: Quota): void {
     countsAs: 'check',
     body: model,
     response: findingsSchema,
-    handle: ({ caller, body, request, signal }) =>
+    handle: async ({ caller, body, request, signal }) =>
       paddock
-        .check(onBehalfOf(caller, body), { hubToken: body.hubToken, signal })
+        .check(await submissionOf(caller, body), { hubToken: body.hubToken, signal })
         .catch(explainingOutage(body.submission, request)),
   });
 
@@ -75,9 +82,9 @@ export function addSubmitRoutes(api: Api, quota: Quota): void {
     maxBodyBytes: MAX_CHAT_BODY_BYTES,
     body: z.object({ submission: model, request: chatBody }, { error: NOT_A_MAPPING }),
     response: shownPromptSchema,
-    handle: ({ caller, body: { submission: given, request: body }, request, signal }) =>
+    handle: async ({ caller, body: { submission: given, request: body }, request, signal }) =>
       paddock
-        .prompt(onBehalfOf(caller, given), body as object, { hubToken: given.hubToken, signal })
+        .prompt(await submissionOf(caller, given), body as object, { hubToken: given.hubToken, signal })
         .catch(explainingOutage(given.submission, request)),
   });
 
@@ -95,8 +102,8 @@ export function addSubmitRoutes(api: Api, quota: Quota): void {
     api.route({
       ...{ method: 'POST', path, summary, body, countsAs: 'submit', response: recordSchema },
       headers: { 'Idempotency-Key': "A repeat with the same key returns the first one's record." },
-      handle({ caller, body, request, signal }) {
-        const submission = onBehalfOf(caller, body);
+      async handle({ caller, body, request, signal }) {
+        const submission = await submissionOf(caller, body);
         const header = request.headers['idempotency-key'];
         const idempotencyKey = parseOrRefuse(idempotencyHeader, header, 'Idempotency-Key');
         const isRepeat = async (): Promise<boolean> =>
@@ -125,6 +132,15 @@ export function addSubmitRoutes(api: Api, quota: Quota): void {
 
 function parsed<T>(submission: T, given: unknown): Parsed<T> {
   return { submission, namesDeveloper: takeFields(given, ['developer_uid']).taken.length > 0 };
+}
+
+function unlessRefused(parse: () => Submission): Submission | undefined {
+  try {
+    return parse();
+  } catch (error) {
+    if (error instanceof Refusal) return undefined;
+    throw error;
+  }
 }
 
 function onBehalfOf<T>(caller: Identity, { submission, namesDeveloper }: Parsed<T>): T {

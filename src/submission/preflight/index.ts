@@ -99,6 +99,9 @@ export async function checkSubmission(
   const store = await openStore(config);
   await checkDisk(store, model, config).finally(() => store.close());
   const { reward, template, ...own } = model;
+  // Only a note, since the machine that checks may not be the one that serves.
+  const missing = await engineOf(submission).whyMissing(config);
+  if (missing) notes.push(missing);
   const findings = {
     ...{ submission, ...own, memory_bytes: bytesNeeded(memory), memory, notes },
     uses_chat_template: template !== undefined,

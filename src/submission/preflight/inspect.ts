@@ -6,7 +6,7 @@ import type { MemoryNeeds, Serving } from '../../engines/memory';
 import { shapeService, type ServiceShape } from '../../engines/shape';
 import { fingerprint } from '../../platform/fingerprint';
 import { hubAccess, type HubAccess, type ModelSource } from '../../platform/hub';
-import { AUTO_ORDER, type ModelFacts, type Quantization } from '../../quantizer/model';
+import type { ModelFacts, Quantization } from '../../quantizer/model';
 import type { InspectedModel } from '../findings';
 import type { Submission } from '../input';
 import { fitToBudget } from './fit';
@@ -42,7 +42,7 @@ export async function inspect(
   const { model_repo, revision, model_file, quantization } = submission;
   const engine = engineOf(submission);
   const access = hubAccess(config, token);
-  const type = quantization === 'auto' ? AUTO_ORDER[0] : quantization;
+  const type = quantization === 'auto' ? engine.types[0] : quantization;
   const source = await engine.pin(
     { repo: model_repo, revision, file: model_file },
     type,
@@ -62,11 +62,12 @@ export async function inspect(
   const settings = await settingsFor(facts);
   const { generation_params } = settings;
 
-  const needsOf = (facts: ModelFacts, slots = config.PADDOCK_SLOTS): MemoryNeeds =>
+  const serving = servingOn(engine, hardware, config);
+  const needsOf = (facts: ModelFacts, slots = serving.slots): MemoryNeeds =>
     memoryNeeds(
       engine,
       { facts, generation_params, reward },
-      { ...servingOn(hardware, config), slots },
+      { ...serving, slots },
       budget,
     );
   const label = reward ? `${model_repo}, with its reward model,` : model_repo;
@@ -110,9 +111,9 @@ function memoryNeeds(engine: Engine, model: Served, serving: Serving, budget: nu
   };
 }
 
-export function servingOn({ accelerators, isDiscrete }: Hardware, config: Config): Serving {
+export function servingOn(engine: Engine, { accelerators, isDiscrete }: Hardware, config: Config): Serving {
   return {
-    slots: config.PADDOCK_SLOTS,
+    slots: config.PADDOCK_SLOTS ?? engine.usualSlots,
     context: config.PADDOCK_CONTEXT_TOKENS,
     accelerators,
     isDiscrete,

@@ -6,13 +6,17 @@ import { shapeService, type ServiceShape } from '../../engines/shape';
 import { hubAccess, pinSource } from '../../platform/hub';
 import { parseRepo } from '../../platform/hub/reference';
 import { refuseProblems } from '../../platform/input/problems';
+import type { PinnedSource } from '../../platform/hub/source';
 import { Refusal } from '../../platform/refusal';
+import type { Recipe } from '../../quantizer/model';
 import type { InspectedReward } from '../findings';
 import type { Submission } from '../input';
 import { checkReachable, checkSize } from './limits';
 
 /** One type for all, so that everyone who uses a reward model shares its service. */
-export const REWARD_QUANTIZATION = 'q8_0';
+export function rewardRecipe(engine: Engine, source: PinnedSource): Required<Recipe> {
+  return { engine: engine.name, source, quantization: engine.types[0] };
+}
 
 /** The submission's reward model, or else the operator's. `hubToken` is the submitter's. */
 export async function inspectReward(
@@ -43,7 +47,9 @@ export async function inspectRewardRepo(
     const { repo, revision } = parseRepo(named);
     checkReachable(config, repo);
     const source = await pinSource(repo, revision, hubAccess(config, hubToken), signal);
-    const { facts, head } = await engineOf({ engine }).inspectReward(source, REWARD_QUANTIZATION);
+    const server = engineOf({ engine });
+    const { quantization } = rewardRecipe(server, source.pinned);
+    const { facts, head } = await server.inspectReward(source, quantization);
     checkSize(config, repo, facts);
     const { notes, format_name, formatter } = await resolveFormat(reward_formatter, facts);
     return {

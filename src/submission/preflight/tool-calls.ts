@@ -14,7 +14,7 @@ export async function checkToolCalls(
 ): Promise<{ parses_tool_calls: boolean; notes: string[] }> {
   const source = toolTemplate(facts.tokenizer);
   if (source === undefined) return { parses_tool_calls: false, notes: [] };
-  const why = await engine.whyNoToolCalls(source, config);
+  const why = await engine.whyNoToolCalls(source, config, facts.tokenizer);
   const note = `The model cannot call tools: ${engine.name} cannot use its chat template (${why}).`;
   return { parses_tool_calls: !why, notes: why && template?.lists_tools ? [note] : [] };
 }

@@ -66,7 +66,10 @@ export class Workspace<Note> {
   /** Stops the process and removes the folder. Says whether a process had been started. */
   async clear(): Promise<boolean> {
     const id = await readProcessRecord(this.file('process.json'));
-    if (id) await stopProcess(id, STOP_GRACE_SECONDS);
+    if (id) {
+      await stopProcess(id, STOP_GRACE_SECONDS);
+      await stopOrphans(id, this.logFile);
+    }
     await rm(this.folder, { recursive: true, force: true });
     return id !== undefined;
   }
