@@ -45,6 +45,10 @@ export function folderWriter(
       const trimming = withFile(at(name), 'r+', (file) => trimTo(file, parts, partBytes));
       return (await onDisk(ifPresent(trimming))) ? draft(name, partBytes) : undefined;
     },
+    async holds({ name, part_bytes, part_sha256 }) {
+      const checking = withFile(at(name), 'r', (file) => startsWith(file, part_sha256, part_bytes));
+      return (await onDisk(ifPresent(checking))) ?? false;
+    },
   };
 }
 
@@ -71,11 +75,17 @@ async function writeAt(file: FileHandle, bytes: Uint8Array, position: number): P
 
 /** Drops what follows the parts, if the file does start with them. */
 async function trimTo(file: FileHandle, parts: Part[], partBytes: number): Promise<boolean> {
-  const bytes = Buffer.alloc(partBytes);
-  for (const [index, part] of parts.entries()) {
-    const { bytesRead } = await file.read(bytes, 0, partBytes, index * partBytes);
-    if ((await sha256(bytes.subarray(0, bytesRead))) !== part.sha256) return false;
-  }
+  const hashes = parts.map((part) => part.sha256);
+  if (!(await startsWith(file, hashes, partBytes))) return false;
   await file.truncate(parts.length * partBytes);
+  return true;
+}
+
+async function startsWith(file: FileHandle, hashes: string[], partBytes: number): Promise<boolean> {
+  const bytes = Buffer.alloc(partBytes);
+  for (const [index, hash] of hashes.entries()) {
+    const { bytesRead } = await file.read(bytes, 0, partBytes, index * partBytes);
+    if ((await sha256(bytes.subarray(0, bytesRead))) !== hash) return false;
+  }
   return true;
 }

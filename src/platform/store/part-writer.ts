@@ -1,5 +1,5 @@
 import { MIB } from '../units';
-import { sha256 } from './manifest';
+import { type FileEntry, sha256 } from './manifest';
 import type { StreamMarker, Draft, Part, ObjectWriter } from './store';
 
 const LEAST_PART_BYTES = 8 * MIB;
@@ -15,8 +15,10 @@ const HASH_LENGTH = 64;
 
 /** A draft as it was at one of the producer's bookmarks. */
 export interface Checkpoint {
-  /** What the file is being made from. */
+  /** What the artifact is being made from. */
   identity: string;
+  /** The files before the draft's, which are whole. */
+  finished: FileEntry[];
   draft: string;
   note: string;
   parts: Part[];
@@ -25,8 +27,8 @@ export interface Checkpoint {
 }
 
 /** The size of every part but the last. Some services insist that they be equal. */
-export function partSize(fileBytes: number): number {
-  return Math.max(LEAST_PART_BYTES, Math.ceil(fileBytes / MOST_PARTS / MIB) * MIB);
+export function partSize(artifactBytes: number): number {
+  return Math.max(LEAST_PART_BYTES, Math.ceil(artifactBytes / MOST_PARTS / MIB) * MIB);
 }
 
 interface Bookmark {
@@ -48,8 +50,8 @@ export class PartWriter {
   constructor(
     private readonly writer: ObjectWriter,
     private readonly draft: Draft,
-    private readonly size: number,
-    private readonly start: Pick<Checkpoint, 'identity' | 'parts' | 'tail'>,
+    readonly size: number,
+    private readonly start: Pick<Checkpoint, 'identity' | 'finished' | 'parts' | 'tail'>,
   ) {
     this.parts = start.parts.map((part) => Promise.resolve(part));
     this.buffer = Buffer.allocUnsafe(size);
@@ -135,7 +137,8 @@ export class PartWriter {
   private save(name: string): void {
     if (!this.bookmark) return;
     const { note, partCount, tail } = (this.saved = this.bookmark);
-    const fields = { identity: this.start.identity, draft: this.draft.id, note, tail };
+    const { identity, finished } = this.start;
+    const fields = { identity, finished, draft: this.draft.id, note, tail };
     this.saving = Promise.all(this.parts.slice(0, partCount))
       .then((parts) => saveCheckpoint(this.writer, name, { ...fields, parts }))
       .catch((error: unknown) => this.stop.abort(error))
@@ -144,7 +147,7 @@ export class PartWriter {
 }
 
 /** Stored as a hash of the rest, one line of JSON, and the tail. */
-async function saveCheckpoint(
+export async function saveCheckpoint(
   writer: ObjectWriter,
   name: string,
   { tail, ...fields }: Checkpoint,
@@ -153,7 +156,7 @@ async function saveCheckpoint(
   await writer.write(name, Buffer.concat([Buffer.from(await sha256(body)), body]));
 }
 
-/** The intact checkpoints of this identity, the furthest first. */
+/** The intact checkpoints of this identity's furthest file, the furthest first. */
 export async function loadCheckpoints(
   writer: ObjectWriter,
   identity: string,
@@ -166,7 +169,12 @@ export async function loadCheckpoints(
     if (stored.toString('latin1', 0, HASH_LENGTH) !== (await sha256(body))) continue;
     const lineEnd = body.indexOf('\n');
     const fields = JSON.parse(body.toString('utf8', 0, lineEnd)) as Omit<Checkpoint, 'tail'>;
-    if (fields.identity === identity) found.push({ ...fields, tail: body.subarray(lineEnd + 1) });
+    if (fields.identity !== identity) continue;
+    // The first release kept one file, and wrote no list.
+    found.push({ ...fields, finished: fields.finished ?? [], tail: body.subarray(lineEnd + 1) });
   }
-  return found.sort((a, b) => b.parts.length - a.parts.length || b.tail.length - a.tail.length);
+  const furthest = Math.max(...found.map(({ finished }) => finished.length));
+  return found
+    .filter(({ finished }) => finished.length === furthest)
+    .sort((a, b) => b.parts.length - a.parts.length || b.tail.length - a.tail.length);
 }

@@ -1,8 +1,18 @@
 import { Refusal } from '../refusal';
+import { sum } from '../units';
 import { type FileEntry, MANIFEST_FILE, plainName, serializeManifest } from './manifest';
-import { LATEST, VERIFIED, loadCheckpoints, PartWriter, partSize } from './part-writer';
+import {
+  type Checkpoint,
+  LATEST,
+  VERIFIED,
+  loadCheckpoints,
+  PartWriter,
+  partSize,
+  saveCheckpoint,
+} from './part-writer';
 import type {
   ArtifactFiles,
+  IncomingFile,
   Manifest,
   StreamMarker,
   Provenance,
@@ -12,62 +22,92 @@ import type {
 
 type File = ArtifactFiles[number];
 
+const EMPTY = { note: '', parts: [], tail: new Uint8Array() };
+
 export async function putArtifact(
   objects: ObjectWriter,
   remove: () => Promise<void>,
   files: ArtifactFiles,
   provenance: Provenance,
 ): Promise<Manifest> {
-  const [first] = files;
-  const resumable = first && 'resume' in first ? first : undefined;
-  const manifest: Manifest = { format: 1, ...provenance, files: [] };
+  const size = partSize(sum(files.map(({ bytes }) => bytes)));
   try {
-    if (resumable) {
-      manifest.files.push(await resumeFile(objects, remove, resumable, provenance));
-      await objects.delete([LATEST, VERIFIED]);
-    } else {
-      await remove();
-      for (const file of files) {
-        manifest.files.push(await writeFile(await begin(objects, file), file, chunksOf(file)));
-      }
-    }
+    const entries = isResumable(files)
+      ? await resumeFiles(objects, remove, files, size, identityOf(files, provenance))
+      : await writeFiles(objects, remove, files, size);
+    const manifest: Manifest = { format: 1, ...provenance, files: entries };
     await objects.write(MANIFEST_FILE, serializeManifest(manifest));
     return manifest;
   } catch (error) {
     // The first error is the one that explains. If the store is down, undo removes what is left.
-    if (!resumable || error instanceof Refusal) await remove().catch(() => undefined);
+    if (!isResumable(files) || error instanceof Refusal) await remove().catch(() => undefined);
     throw error;
   }
 }
 
-async function resumeFile(
-  objects: ObjectWriter,
-  remove: () => Promise<void>,
-  file: ResumableFile,
-  provenance: Provenance,
-): Promise<FileEntry> {
+function isResumable(files: ArtifactFiles): files is ResumableFile[] {
+  return files.some((file) => 'resume' in file);
+}
+
+function identityOf(files: ResumableFile[], provenance: Provenance): string {
   const { source, engine, quantization, converter_version } = provenance;
   const made = [source.repo, source.revision, engine, quantization, converter_version];
-  const identity = JSON.stringify([...made, plainName(file.name), file.bytes, file.recipe]);
-  const size = partSize(file.bytes);
-  for (const checkpoint of await loadCheckpoints(objects, identity)) {
-    const draft = await objects.reopen(file.name, size, checkpoint.draft, checkpoint.parts);
-    if (!draft) continue;
-    const writer = new PartWriter(objects, draft, size, checkpoint);
-    return writeFile(writer, file, file.resume({ bytes: writer.bytes, note: checkpoint.note }));
-  }
+  const recipes = files.flatMap(({ name, bytes, recipe }) => [plainName(name), bytes, recipe]);
+  return JSON.stringify([...made, ...recipes]);
+}
+
+async function writeFiles(
+  objects: ObjectWriter,
+  remove: () => Promise<void>,
+  files: IncomingFile[],
+  size: number,
+): Promise<FileEntry[]> {
   await remove();
-  return writeFile(await begin(objects, file, identity), file, chunksOf(file));
+  const entries: FileEntry[] = [];
+  for (const file of files) {
+    const draft = await objects.begin(plainName(file.name), size);
+    const writer = new PartWriter(objects, draft, size, { ...EMPTY, identity: '', finished: [] });
+    entries.push(await writeFile(writer, file, file.chunks));
+  }
+  return entries;
 }
 
-async function begin(objects: ObjectWriter, file: File, identity = ''): Promise<PartWriter> {
-  const size = partSize(file.bytes);
-  const draft = await objects.begin(plainName(file.name), size);
-  return new PartWriter(objects, draft, size, { identity, parts: [], tail: new Uint8Array() });
+async function resumeFiles(
+  objects: ObjectWriter,
+  remove: () => Promise<void>,
+  files: ResumableFile[],
+  size: number,
+  identity: string,
+): Promise<FileEntry[]> {
+  const checkpoints = await loadCheckpoints(objects, identity);
+  let finished = checkpoints[0]?.finished ?? [];
+  if (!(await holdsAll(objects, finished))) finished = [];
+
+  async function resume(file: ResumableFile): Promise<FileEntry> {
+    for (const checkpoint of checkpoints.splice(0)) {
+      if (checkpoint.finished.length !== finished.length) continue;
+      const draft = await objects.reopen(file.name, size, checkpoint.draft, checkpoint.parts);
+      if (!draft) continue;
+      const writer = new PartWriter(objects, draft, size, checkpoint);
+      const kept = writer.bytes > 0 ? { bytes: writer.bytes, note: checkpoint.note } : undefined;
+      return writeFile(writer, file, file.resume(kept));
+    }
+    if (finished.length === 0) await remove();
+    const draft = await objects.begin(file.name, size);
+    const start: Checkpoint = { ...EMPTY, identity, finished, draft: draft.id };
+    // Keeps the finished files, and lets a retry take over this draft instead of abandoning it.
+    if (finished.length > 0) await saveCheckpoint(objects, VERIFIED, start);
+    return writeFile(new PartWriter(objects, draft, size, start), file, file.resume());
+  }
+
+  for (const file of files.slice(finished.length)) finished = [...finished, await resume(file)];
+  await objects.delete([LATEST, VERIFIED]);
+  return finished;
 }
 
-function chunksOf(file: File): AsyncIterable<Uint8Array | StreamMarker> {
-  return 'resume' in file ? file.resume() : file.chunks;
+async function holdsAll(objects: ObjectWriter, files: FileEntry[]): Promise<boolean> {
+  for (const file of files) if ((await objects.holds?.(file)) === false) return false;
+  return true;
 }
 
 /** However it ends, no request is still running. */
@@ -87,7 +127,7 @@ async function writeFile(
     }
     if (writer.bytes < bytes) throw wrongSize(writer.bytes);
     const part_sha256 = (await writer.complete()).map((part) => part.sha256);
-    return { name, bytes, part_bytes: partSize(bytes), part_sha256 };
+    return { name, bytes, part_bytes: writer.size, part_sha256 };
   } catch (error) {
     await (error instanceof Refusal ? writer.cancel() : writer.suspend());
     throw error;

@@ -45,7 +45,7 @@ export interface ResumableFile {
   resume(kept?: ResumePoint): AsyncIterable<Uint8Array | StreamMarker>;
 }
 
-export type ArtifactFiles = IncomingFile[] | [ResumableFile];
+export type ArtifactFiles = IncomingFile[] | ResumableFile[];
 
 /**
  * Keeps artifacts, each a named set of files. A fault of the store itself is thrown as
@@ -59,8 +59,8 @@ export interface ArtifactStore {
   /** Undefined where the store cannot tell. */
   space(): Promise<Space | undefined>;
   /**
-   * Writes the files, then the manifest. On failure it leaves nothing, except that a resumable file
-   * stays for the next attempt after anything but a `Refusal`.
+   * Writes the files, then the manifest. On failure it leaves nothing, except that resumable files
+   * stay for the next attempt after anything but a `Refusal`.
    */
   put(artifact: string, files: ArtifactFiles, provenance: Provenance): Promise<Manifest>;
   readManifest(artifact: string): Promise<Manifest | undefined>;
@@ -108,4 +108,6 @@ export interface ObjectWriter {
   begin(name: string, partBytes: number): Promise<Draft>;
   /** Undefined unless the draft still starts with these very parts. */
   reopen(name: string, partBytes: number, id: string, parts: Part[]): Promise<Draft | undefined>;
+  /** Whether a finished file is still as it was. Only where files can change in place. */
+  holds?(file: Manifest['files'][number]): Promise<boolean>;
 }
