@@ -45,11 +45,11 @@ import * as samplers from '../../src/portal/openai/samplers';
 import * as requests from '../../src/portal/requests';
 import * as events from '../../src/portal/routes/events';
 import * as server from '../../src/portal/server';
+import * as checkpoint from '../../src/quantizer/checkpoint';
 import * as family from '../../src/quantizer/families/family';
 import * as experts from '../../src/quantizer/families/qwen3-moe';
 import * as layout from '../../src/quantizer/layout';
 import * as model from '../../src/quantizer/model';
-import * as plan from '../../src/quantizer/plan';
 import * as cursor from '../../src/quantizer/ready/cursor';
 import * as gguf from '../../src/quantizer/ready/header';
 import * as route from '../../src/quantizer/route';
@@ -85,7 +85,7 @@ function limit(words: TemplateStringsArray, ...figures: number[]): Limit {
   return { text: String.raw({ raw: words }, ...shown), figures };
 }
 
-const hubFiles = Object.entries(contents.DESCRIPTION_LIMITS);
+const hubFiles = Object.entries({ ...contents.DESCRIPTION_LIMITS, ...contents.LOADER_LIMITS });
 const hubFileRows = [...new Set(hubFiles.map(([, mib]) => mib))].map((mib): [string, Limit] => [
   hubFiles.flatMap(([name, size]) => (size === mib ? `\`${name}\`` : [])).join(', '),
   limit`${mib * MIB} MiB`,
@@ -190,7 +190,7 @@ export const LIMITS: Record<string, Record<string, Limit>> = {
     'Any one dimension': limit`${family.dimension.maxValue!}`,
     Experts: limit`${experts.expertCount.maxValue!} in a layer, ${experts.MAX_EXPERTS} in all`,
     'Rows that must be in memory together (a head, or a GPT-2 matrix)': limit`${layout.MAX_PIECE_BYTES} MiB`,
-    'All weights, whatever `PADDOCK_MAX_MODEL_GB` says': limit`${plan.MAX_SOURCE_BYTES} TB`,
+    'All weights, whatever `PADDOCK_MAX_MODEL_GB` says': limit`${checkpoint.MAX_SOURCE_BYTES} TB`,
   },
   'Settings whose row gives no other limit': {
     'A whole number': limit`${fields.count.maxValue!}`,

@@ -1,10 +1,16 @@
 import { z } from 'zod';
-import { findWeights, inBatches, quote, readJson } from '../platform/hub/contents';
+import { findWeights, inBatches, quote } from '../platform/hub/contents';
 import type { ModelFiles } from '../platform/hub/source';
 import { Refusal } from '../platform/refusal';
+import { formatBytes, sum } from '../platform/units';
 import { FAMILIES } from './families';
 import type { Family } from './families/family';
 import { type Shard, readShard } from './safetensors';
+import { type Wanted, isServed } from './vllm/architectures';
+import { readPythonJson } from './vllm/python-json';
+
+/** Far above any real model. It bounds the list of pieces when a header claims an absurd size. */
+export const MAX_SOURCE_BYTES = 2e12;
 
 const PICKLES = ['pytorch_model.bin', 'pytorch_model.bin.index.json'];
 
@@ -18,19 +24,33 @@ const configSchema = z.looseObject({
   quantization_config: z.looseObject({ quant_method: z.string().optional() }).nullish(),
 });
 type ModelConfig = z.infer<typeof configSchema>;
-type Wanted = 'model' | 'reward';
+
+/** What to tell the author of a repository that has only GGUF files, or that may have. */
+export interface GgufFixes {
+  onlyGguf: string;
+  unlisted?: string;
+}
+
+export const GGUF_FIXES: Record<Wanted, GgufFixes> = {
+  model: {
+    onlyGguf: "and none that Paddock can take for a model. Name the model's file in model_file.",
+    unlisted: "For a GGUF file that cannot be listed, give its page's address, or model_file.",
+  },
+  reward: { onlyGguf: 'which have no score head. Name its safetensors model.' },
+};
 
 /** Reads config.json, and refuses a model that no family converts. */
 export async function identify(
   files: ModelFiles,
   wanted: Wanted = 'model',
 ): Promise<{ family: Family; config: ModelConfig }> {
-  const config = await readJson(files, 'config.json', configSchema);
-  if (!config) throw await explainMissing(files, 'config.json', wanted);
+  const config = await readPythonJson(files, 'config.json', configSchema);
+  if (!config) throw await explainMissing(files, 'config.json', GGUF_FIXES[wanted]);
+  const vllm = (): string => (isServed(config, wanted) ? ' Or serve it with engine: vllm.' : '');
   if (config.quantization_config) {
     const method = quote(config.quantization_config.quant_method ?? 'bitsandbytes');
     throw new Refusal(
-      `${files.label} is already quantized, with ${method}. Use the original F32, F16 or BF16 weights.`,
+      `${files.label} is already quantized, with ${method}. Use the original F32, F16 or BF16 weights.${vllm()}`,
     );
   }
   const [className] = config.architectures ?? [];
@@ -48,29 +68,34 @@ export async function identify(
   if (wanted === 'reward') {
     throw new Refusal(
       `${files.label} has the architecture ${kind}, which is not a reward model that Paddock ` +
-        `serves. Use one of: ${choices}.`,
+        `serves. Use one of: ${choices}.${vllm()}`,
     );
   }
-  const problem = config.auto_map
-    ? "needs the repository's own code, and Paddock never runs that"
-    : 'is not supported';
+  const problem =
+    config.auto_map && !vllm()
+      ? "needs the repository's own code, and Paddock never runs that"
+      : 'is not supported';
   throw new Refusal(
     `${files.label} has the architecture ${kind}, which ${problem}. ` +
-      `Use one of: ${choices}. ${GGUF_ROUTE}`,
+      `Use one of: ${choices}. ${GGUF_ROUTE}${vllm()}`,
   );
 }
 
-export async function readShards(files: ModelFiles): Promise<Shard[]> {
+export async function readShards(files: ModelFiles, fixes = GGUF_FIXES.model): Promise<Shard[]> {
   const weights = await findWeights(files);
-  if (weights.length === 0) throw await explainMissing(files, 'model.safetensors');
-  return inBatches(weights, (file) => readShard(files, file));
+  if (weights.length === 0) throw await explainMissing(files, 'model.safetensors', fixes);
+  const shards = await inBatches(weights, (file) => readShard(files, file));
+  if (sum(shards.map(({ bytes }) => bytes)) <= MAX_SOURCE_BYTES) return shards;
+  throw new Refusal(
+    `${files.label} has over ${formatBytes(MAX_SOURCE_BYTES)} of weights. Use a smaller model.`,
+  );
 }
 
 /** Looks at what the repository holds instead, to name the right fix. */
-async function explainMissing(
+export async function explainMissing(
   files: ModelFiles,
   missing: string,
-  wanted: Wanted = 'model',
+  fixes: GgufFixes,
 ): Promise<Refusal> {
   const [listed, adapter, ...pickles] = await Promise.all([
     files.list(),
@@ -87,11 +112,7 @@ async function explainMissing(
     );
   }
   if (has(/\.gguf$/i) && !has(/\.safetensors$/) && !pickle) {
-    return refusal(
-      wanted === 'reward'
-        ? 'holds only GGUF files, which have no score head. Name its safetensors model.'
-        : "holds only GGUF files, and none that Paddock can take for a model. Name the model's file in model_file.",
-    );
+    return refusal(`holds only GGUF files, ${fixes.onlyGguf}`);
   }
   if (pickle && missing !== 'config.json') {
     return refusal(
@@ -102,8 +123,6 @@ async function explainMissing(
   return refusal(
     `has no ${missing}${missing === 'config.json' ? '' : ', and no index of shards'}. ` +
       "Point model_repo at the files that transformers' save_pretrained writes." +
-      (listed.length > 0 || wanted === 'reward'
-        ? ''
-        : " For a GGUF file that cannot be listed, give its page's address, or model_file."),
+      (listed.length === 0 && fixes.unlisted ? ` ${fixes.unlisted}` : ''),
   );
 }

@@ -6,6 +6,7 @@ import { MIB } from '../platform/units';
 import { openConverter } from './converter';
 import { EarlyPieces } from './early-pieces';
 import { type Gathered, type Position, gather } from './gather';
+import { placesOf } from './piece';
 import type { ConversionPlan } from './plan';
 import { keptLine, progressLines, type ProgressListener } from './progress';
 
@@ -65,14 +66,16 @@ async function* inOrder(
   const early = new EarlyPieces();
   try {
     for await (const { piece, bytes, next, endsShard } of converted(pieces)) {
-      if (piece.outputStart === written) {
-        written += piece.outputBytes;
-        yield bytes;
-        for await (const waited of early.release(written)) {
-          written += waited.length;
-          yield waited;
-        }
-      } else await early.hold(piece.outputStart, bytes);
+      for (const [start, output] of placesOf(piece, bytes)) {
+        if (start === written) {
+          written += output.length;
+          yield output;
+          for await (const waited of early.release(written)) {
+            written += waited.length;
+            yield waited;
+          }
+        } else await early.hold(start, output);
+      }
       onProgress?.(written, facts.artifact_bytes);
       // A bookmark is valid only when no piece is held back, so that the output matches the hash.
       if (early.isEmpty) yield { mark: 'bookmark', note: JSON.stringify(await next) };

@@ -26,10 +26,12 @@ export const modelFactsSchema = z.object({
   vocabulary_size: z.number(),
   embedding_size: z.number(),
   feed_forward_size: z.number().optional(),
+  /** Accelerators can share a model only if their number divides this. */
+  attention_heads: z.number().optional(),
   source_bytes: z.number(),
   /** For a K type, an estimate. */
   artifact_bytes: z.number(),
-  /** The type that a ready GGUF file really has, or that `auto` picked. */
+  /** The type that weights taken as they are really have, or that `auto` picked. */
   quantization: z.string().optional(),
   /** What the job takes beyond a streaming one. */
   job_needs: z.object({ scratch_bytes: z.number(), memory_bytes: z.number() }).optional(),

@@ -21,19 +21,28 @@ import { resumableCopy } from './ready/copy';
 /** Kubernetes keeps 4 kB of a termination message, and a character can take three bytes. */
 const MAX_CAUSE_LENGTH = 1200;
 
-/** Builds an artifact, in one stream from the source to the store. Safe to run twice. */
-export async function buildArtifact(
+/** Builds a GGUF artifact, in one stream from the source to the store. */
+export function buildArtifact(
   order: JobOrder,
   source: ModelSource,
   store: ArtifactStore,
   say: (line: string) => void,
   tools: Omit<Tools, 'say'> = { findQuantizer: () => Promise.resolve('llama-quantize') },
 ): Promise<void> {
+  return buildOnce(order, store, say, () => build(order, source, store, { ...tools, say }));
+}
+
+/** Makes `work` safe to run twice. */
+export async function buildOnce(
+  { artifact }: JobOrder,
+  store: ArtifactStore,
+  say: (line: string) => void,
+  work: () => Promise<void>,
+): Promise<void> {
   if (await store.prepare()) say('Created the artifact store');
-  const { artifact } = order;
   if (await store.readManifest(artifact)) return say(`${store.locate(artifact)} is already there`);
   try {
-    await build(order, source, store, { ...tools, say });
+    await work();
   } catch (error) {
     // A refusal is final, so no later attempt will resume the partial artifact.
     if (error instanceof Refusal) await store.remove(artifact).catch(() => undefined);

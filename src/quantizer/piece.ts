@@ -19,11 +19,23 @@ export interface Piece {
   rowLength: number;
   rearrange?: Rearrangement;
   add?: number;
-  type: TensorType;
-  /** Offset in the GGUF file. */
+  type: TensorType | 'fp8';
+  /** Offset in the output file. */
   outputStart: number;
   /** Includes the padding after a tensor's last piece. */
   outputBytes: number;
+  /** For FP8: where the rows' scales go, which are a tensor of their own. */
+  scalesStart?: number;
+}
+
+/** Cuts a piece's result into what goes to each place in the output file. */
+export function placesOf(piece: Piece, result: Uint8Array): [start: number, bytes: Uint8Array][] {
+  const { outputStart, outputBytes, scalesStart } = piece;
+  if (scalesStart === undefined) return [[outputStart, result]];
+  return [
+    [outputStart, result.subarray(0, outputBytes)],
+    [scalesStart, result.subarray(outputBytes)],
+  ];
 }
 
 const STORED_AS = { F32: TENSOR_TYPES.f32, F16: TENSOR_TYPES.f16, BF16: TENSOR_TYPES.bf16 };
@@ -35,6 +47,7 @@ const OVERRUN = 128;
  * lasts only until this thread converts another piece.
  */
 export function convertPiece(piece: Piece, fill: (input: Uint8Array) => void): Uint8Array {
+  if (piece.type === 'fp8') return convertToFp8(piece, fill);
   const { id: dtype, blockBytes: valueBytes } = STORED_AS[piece.dtype];
   const bytes = piece.end - piece.start;
   const count = bytes / valueBytes;
@@ -51,16 +64,35 @@ export function convertPiece(piece: Piece, fill: (input: Uint8Array) => void): U
   if (!kernels().convert(ordered, dtype, output, type, wholeCount, piece.add ?? 0)) {
     kernelMemory(output + 4 * wholeCount);
     const isFinite = kernels().convert(ordered, dtype, output, TENSOR_TYPES.f32.id, wholeCount, 0);
+    if (!isFinite) throw notFinite(piece);
     throw new Refusal(
-      isFinite
-        ? `The tensor ${piece.tensor} has values too large for ${piece.type}. ` +
-            'Check the training run or merge that made it.'
-        : `The tensor ${piece.tensor} has NaN or infinite values. ` +
-            'Use a checkpoint from before the training run or merge diverged.',
+      `The tensor ${piece.tensor} has values too large for ${piece.type}. ` +
+        'Check the training run or merge that made it.',
     );
   }
   const result = memory.subarray(output, output + piece.outputBytes);
   return result.fill(0, encodedBytes(count, piece.type));
+}
+
+/** The weights, followed by a scale for each row in the checkpoint's own type. */
+function convertToFp8(piece: Piece, fill: (input: Uint8Array) => void): Uint8Array {
+  const { id: dtype, blockBytes: valueBytes } = STORED_AS[piece.dtype];
+  const bytes = piece.end - piece.start;
+  const rows = piece.outputBytes / piece.rowLength;
+  const input = padded(kernels().firstFreeByte());
+  const output = input + padded(bytes);
+  const end = output + piece.outputBytes + rows * valueBytes;
+  const memory = kernelMemory(end);
+  fill(memory.subarray(input, input + bytes));
+  if (!kernels().toFp8(input, dtype, output, rows, piece.rowLength)) throw notFinite(piece);
+  return memory.subarray(output, end);
+}
+
+function notFinite({ tensor }: Piece): Refusal {
+  return new Refusal(
+    `The tensor ${tensor} has NaN or infinite values. ` +
+      'Use a checkpoint from before the training run or merge diverged.',
+  );
 }
 
 function padded(bytes: number): number {
@@ -90,6 +122,7 @@ export interface Kernels {
   memory: { buffer: ArrayBuffer; grow(pages: number): number };
   firstFreeByte(): number;
   convert(from: number, dtype: number, to: number, type: number, count: number, add: number): 0 | 1;
+  toFp8(from: number, dtype: number, to: number, rows: number, columns: number): 0 | 1;
   transpose(from: number, to: number, rows: number, columns: number, size: number): void;
 }
 

@@ -1,6 +1,5 @@
 import type { ModelFiles, SourceFile } from '../platform/hub/source';
-import { Refusal } from '../platform/refusal';
-import { formatBytes, sum } from '../platform/units';
+import { sum } from '../platform/units';
 import { identify, readShards } from './checkpoint';
 import { type Metadata, type TensorEntry, aligned, countValues, encodeHeader } from './gguf';
 import { PIECE_BYTES, cutIntoPieces, layOut } from './layout';
@@ -13,12 +12,10 @@ import { describeTokenizer } from './tokenizer';
 
 /** llama.cpp's `general.file_type`. */
 const FILE_TYPES: Record<StreamedQuantization, number> = { f16: 1, q4_0: 2, q8_0: 7, bf16: 32 };
-/** Far above any real model. It bounds the list of pieces when a header claims an absurd size. */
-export const MAX_SOURCE_BYTES = 2e12;
 
-/** The whole GGUF file, laid out before any weight is read: `opening`, then the pieces. */
+/** A whole file, laid out before any weight is read: `opening`, then the pieces. */
 export interface ConversionPlan {
-  facts: ModelFacts;
+  facts: Pick<ModelFacts, 'artifact_bytes'>;
   /** The header, and the tensors that are computed from the config. */
   opening: Uint8Array;
   /** Pieces are in their shard's order, which for stacked tensors differs from the output's. */
@@ -30,16 +27,11 @@ export async function planConversion(
   source: ModelFiles,
   type: StreamedQuantization,
   pieceBytes = PIECE_BYTES,
-): Promise<ConversionPlan> {
+): Promise<ConversionPlan & { facts: ModelFacts }> {
   const { family, config } = await identify(source);
   const model = await family.describe(config, source);
   const shards = await readShards(source);
   const sourceBytes = sum(shards.map((shard) => shard.bytes));
-  if (sourceBytes > MAX_SOURCE_BYTES) {
-    throw new Refusal(
-      `${source.label} has over ${formatBytes(MAX_SOURCE_BYTES)} of weights. Use a smaller model.`,
-    );
-  }
   const matched = matchTensors(shards, model.tensors, family, source.label);
   const tokenizer = await describeTokenizer(source, config, model.vocabularySize, family.purpose);
   const origin = await describeOrigin(source);

@@ -111,8 +111,8 @@ async function readyFiles(source: ModelSource): Promise<{ name: string; bytes: n
   return bestFirst(files.flat());
 }
 
-/** One damaged file does not spoil the others. */
-function unlessRefused<T>(work: () => Promise<T>): Promise<T | undefined> {
+/** One form that is refused does not spoil the others. */
+export function unlessRefused<T>(work: () => Promise<T>): Promise<T | undefined> {
   return work().catch((error: unknown) => {
     if (error instanceof Refusal) return undefined;
     throw error;

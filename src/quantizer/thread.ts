@@ -2,7 +2,7 @@
 import { readSync, writeSync } from 'node:fs';
 import { parentPort } from 'node:worker_threads';
 import { Refusal, describeError } from '../platform/refusal';
-import { type Piece, convertPiece } from './piece';
+import { type Piece, convertPiece, placesOf } from './piece';
 
 /** Open files, which the threads of a process share. */
 export interface Descriptors {
@@ -50,8 +50,10 @@ function betweenFiles(piece: Piece, { input, output }: Descriptors): Uint8Array<
       done += read;
     }
   });
-  for (let done = 0; done < converted.length;) {
-    done += writeSync(output, converted, done, converted.length - done, piece.outputStart + done);
+  for (const [start, bytes] of placesOf(piece, converted)) {
+    for (let done = 0; done < bytes.length;) {
+      done += writeSync(output, bytes, done, bytes.length - done, start + done);
+    }
   }
   return new Uint8Array();
 }

@@ -5,8 +5,8 @@ import { MIB, formatBytes } from '../units';
 import { countParts, partName } from './reference';
 import type { ByteRange, ModelFiles, SourceFile } from './source';
 
-const SINGLE_FILE = 'model.safetensors';
-const INDEX_FILE = 'model.safetensors.index.json';
+export const SINGLE_FILE = 'model.safetensors';
+export const INDEX_FILE = 'model.safetensors.index.json';
 const SHARD_NAME = /^\w[\w.+ -]{0,200}\.safetensors$/;
 export const MAX_SHARDS = 1000;
 const REQUESTS_AT_ONCE = 32;
@@ -28,7 +28,20 @@ export const DESCRIPTION_LIMITS = {
   '1_Pooling/config.json': 1,
   [INDEX_FILE]: 32,
 };
-type DescriptionName = keyof typeof DESCRIPTION_LIMITS;
+/** What only an engine that loads the checkpoint itself reads. */
+export const LOADER_LIMITS = {
+  'tokenizer.model': 32,
+  'spiece.model': 32,
+  'tekken.json': 64,
+  'preprocessor_config.json': 4,
+  'video_preprocessor_config.json': 4,
+  'processor_config.json': 4,
+  'hf_quant_config.json': 4,
+  'quantize_config.json': 4,
+  'quant_config.json': 4,
+};
+const LIMITS = { ...DESCRIPTION_LIMITS, ...LOADER_LIMITS };
+export type DescriptionName = keyof typeof LIMITS;
 
 const indexSchema = z.object({ weight_map: z.record(z.string(), z.string()) });
 
@@ -48,13 +61,13 @@ export async function readBytes(
   return Buffer.concat(chunks);
 }
 
-export async function readText(
+export async function readWhole(
   files: ModelFiles,
   name: DescriptionName,
-): Promise<string | undefined> {
+): Promise<Buffer | undefined> {
   const file = await files.stat(name);
   if (!file) return undefined;
-  const limit = DESCRIPTION_LIMITS[name] * MIB;
+  const limit = LIMITS[name] * MIB;
   const checkSize = (size: number): void => {
     if (size <= limit) return;
     throw new Refusal(
@@ -70,10 +83,17 @@ export async function readText(
     chunks.push(chunk);
   }
   const bytes = Buffer.concat(chunks);
+  refuseLfsPointer(files, name, bytes.toString('latin1', 0, 32));
+  return bytes;
+}
+
+export async function readText(
+  files: ModelFiles,
+  name: DescriptionName,
+): Promise<string | undefined> {
+  const bytes = await readWhole(files, name);
   // A config that was edited on Windows may have a byte order mark, or be UTF-16.
-  const text = new TextDecoder(unicodeEncoding(bytes)).decode(bytes).replace(/\r\n?/g, '\n');
-  refuseLfsPointer(files, name, text);
-  return text;
+  return bytes && new TextDecoder(unicodeEncoding(bytes)).decode(bytes).replace(/\r\n?/g, '\n');
 }
 
 export async function readJson<T>(

@@ -1,13 +1,8 @@
 /** The kernels, in AssemblyScript. scripts/build.js compiles them, and ../piece.ts calls them. */
 import { BLOCK, Q4_BYTES, Q8_BYTES, TILE, encodeQ4, encodeQ8 } from './blocks';
-import { BF16_OVERFLOW, HALF_OVERFLOW, INFINITY, Lanes } from './lanes';
+import { BF16, BF16_OVERFLOW, F16, F32, HALF_OVERFLOW, INFINITY, Lanes, Q4_0, Q8_0 } from './lanes';
 
-/** ggml's numbers for the types. */
-const F32 = 0;
-const F16 = 1;
-const Q4_0 = 2;
-const Q8_0 = 8;
-const BF16 = 30;
+export { toFp8 } from './fp8';
 
 /** A tile in float32. */
 const DECODED = memory.data(8192, 16);

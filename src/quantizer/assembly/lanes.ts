@@ -1,3 +1,10 @@
+/** ggml's numbers for the types. */
+export const F32 = 0;
+export const F16 = 1;
+export const Q4_0 = 2;
+export const Q8_0 = 8;
+export const BF16 = 30;
+
 export const MAGNITUDE: i32 = 0x7fffffff;
 export const INFINITY: i32 = 0x7f800000;
 /** The bits of the smallest float32 that rounds to infinity in float16, and in bfloat16. */

@@ -9,9 +9,9 @@ import { type GgufHeader, MAX_TENSORS, readHeader } from './header';
 
 const MAX_JOINED_HEADER_BYTES = 128 * MIB;
 
-/** One GGUF file: `opening`, then a span of each part, padded with zeros to `bytes`. */
+/** One file: `opening`, then a span of each part, padded with zeros to `bytes`. */
 export interface CopyPlan {
-  facts: ModelFacts;
+  facts: Pick<ModelFacts, 'artifact_bytes'>;
   opening: Uint8Array;
   spans: { file: SourceFile; start: number; end: number; bytes: number }[];
 }
@@ -21,7 +21,10 @@ interface Part extends GgufHeader {
 }
 
 /** A whole file is copied byte for byte. A split one is joined, so that every artifact is one file. */
-export async function planCopy(files: ModelFiles, name: string): Promise<CopyPlan> {
+export async function planCopy(
+  files: ModelFiles,
+  name: string,
+): Promise<CopyPlan & { facts: ModelFacts }> {
   const where = `${name} in ${files.label}`;
   const parts = await readParts(files, name, where);
   const [first] = parts as [Part];

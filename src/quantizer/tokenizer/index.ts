@@ -1,24 +1,12 @@
-import { z } from 'zod';
-import { parseAs, readJson } from '../../platform/hub/contents';
 import type { ModelFiles } from '../../platform/hub/source';
 import { Refusal } from '../../platform/refusal';
 import type { Metadata } from '../gguf';
-import { type ModelFacts, type TokenizerFacts, MAX_CHAT_TEMPLATE_LENGTH } from '../model';
-import { addedTokenFacts, notesOnDifferences } from './added-tokens';
-import { type Definition, namedTokensSchema, readTokenizer } from './read';
-import { chooseScheme, spacePrefixOf, stepsOf } from './scheme';
+import type { ModelFacts, TokenizerFacts } from '../model';
+import { notesOnDifferences } from './added-tokens';
+import { findBoundaries, promptFacts } from './prompt-facts';
+import { readTokenizer } from './read';
+import { chooseScheme, spacePrefixOf } from './scheme';
 import { addedTokensOf, tokensById, vocabularySettings } from './vocabulary';
-
-const MAX_END_TOKENS = 64;
-
-const idList = z
-  .union([z.int(), z.array(z.int())])
-  .nullish()
-  .transform((ids) => [ids ?? []].flat());
-const idsSchema = z.object({ bos_token_id: idList, eos_token_id: idList });
-const leadingTokenSchema = z.object({
-  single: z.tuple([z.object({ SpecialToken: z.object({ id: z.string() }) })], z.unknown()),
-});
 
 /** The tokenizer's GGUF settings, without the leading `tokenizer.ggml.`, and its facts. */
 export async function describeTokenizer(
@@ -28,16 +16,11 @@ export async function describeTokenizer(
   purpose: ModelFacts['purpose'],
 ): Promise<{ settings: Metadata; facts: TokenizerFacts }> {
   const { label } = files;
-  const [{ definition, settings, template, toolTemplate }, generation] = await Promise.all([
-    readTokenizer(files),
-    readJson(files, 'generation_config.json', idsSchema),
-  ]);
+  const saved = await readTokenizer(files);
+  const { definition, settings } = saved;
   const refuse = (problem: string, fix: string): never => {
     throw new Refusal(`The tokenizer of ${label} ${problem}. ${fix}`);
   };
-  if ([template, toolTemplate].some((one) => one && one.length > MAX_CHAT_TEMPLATE_LENGTH)) {
-    refuse(`has a chat template of over ${MAX_CHAT_TEMPLATE_LENGTH} characters`, 'Shorten it.');
-  }
   const scheme = chooseScheme(definition, label);
   const wordPiece = scheme.model === 'bert';
   if (wordPiece && purpose === 'chat') {
@@ -47,22 +30,12 @@ export async function describeTokenizer(
   const tokens = tokensById(definition, size, label);
   const idOf = (text: string | null | undefined): number | undefined =>
     text && tokens.includes(text) ? tokens.indexOf(text) : undefined;
-  const existing = (ids: (number | undefined)[]): number[] =>
-    [...new Set(ids)].filter((id): id is number => id !== undefined && tokens[id] !== undefined);
-  const configured = parseAs(idsSchema, config, `config.json in ${label}`);
-  const leading = idOf(leadingToken(definition));
-
-  const [bos] = wordPiece
-    ? [idOf(settings.cls_token ?? '[CLS]')]
-    : existing([leading, idOf(settings.bos_token), ...configured.bos_token_id]);
+  const found = await findBoundaries(files, config, saved, tokens);
+  const bos = wordPiece ? idOf(settings.cls_token ?? '[CLS]') : found.bos;
   // llama.cpp has three places for tokens that end a reply, and knows the usual ones by name too.
   const [eos, eot, eom, ...moreEnds] = wordPiece
     ? [idOf(settings.sep_token ?? '[SEP]')]
-    : existing([
-        idOf(settings.eos_token),
-        ...(generation?.eos_token_id ?? []),
-        ...configured.eos_token_id,
-      ]);
+    : found.ends;
   if (eos === undefined || (wordPiece && bos === undefined)) {
     refuse(
       wordPiece ? 'lacks [CLS] or [SEP]' : 'names no token that ends a text',
@@ -87,15 +60,9 @@ export async function describeTokenizer(
   };
   // Only Llama's own tokenizer class lets add_bos_token overrule tokenizer.json.
   const asked = scheme.model === 'llama' ? settings.add_bos_token : undefined;
-  const addsBos = wordPiece || (bos !== undefined && (asked ?? leading !== undefined));
-  const textOf = (id: number | undefined): string | null => tokens[id ?? -1] ?? null;
+  const addsBos = wordPiece || (bos !== undefined && (asked ?? found.leadsText));
   const specialIds = new Set(Object.values(ids));
   const added = addedTokensOf(definition, scheme, tokens, specialIds);
-  const named = {
-    bos_token: textOf(bos),
-    eos_token: textOf(eos),
-    ...namedTokensSchema.parse(settings),
-  };
   const space_prefix = spacePrefixOf(definition, scheme);
 
   return {
@@ -106,28 +73,11 @@ export async function describeTokenizer(
       add_eos_token: wordPiece,
     },
     facts: {
-      chat_template: template,
-      bos_token: textOf(bos),
-      eos_token: textOf(eos),
+      ...promptFacts(saved, tokens, added, { bos, eos, moreEnds }),
       adds_bos: addsBos,
       needs_nfc: scheme.needsNfc,
-      ...(toolTemplate && { tool_template: toolTemplate }),
-      named_tokens: Object.fromEntries(
-        Object.entries(named).flatMap(([name, text]) => (text ? [[name, text]] : [])),
-      ),
-      added_tokens: addedTokenFacts(added, [template, toolTemplate, ...Object.values(named)]),
-      more_end_tokens: added
-        .filter(({ id }) => moreEnds.includes(id))
-        .map(({ text }) => text)
-        .slice(0, MAX_END_TOKENS),
       ...(space_prefix && { space_prefix }),
       notes: notesOnDifferences(definition, scheme, added, space_prefix),
     },
   };
-}
-
-function leadingToken(definition: Definition): string | undefined {
-  return stepsOf(definition.post_processor)
-    .map((step) => leadingTokenSchema.safeParse(step).data?.single[0].SpecialToken.id)
-    .find((text) => text !== undefined);
 }

@@ -3,6 +3,7 @@ import { parseAs, parseJson, readBytes, readJson, readText } from '../../platfor
 import type { ModelFiles } from '../../platform/hub/source';
 import { Refusal } from '../../platform/refusal';
 import { MIB } from '../../platform/units';
+import { MAX_CHAT_TEMPLATE_LENGTH } from '../model';
 
 export const LLAMA_3_SPLIT = String.raw`(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+`;
 export const QWEN_2_SPLIT = LLAMA_3_SPLIT.replace('{1,3}', '');
@@ -16,7 +17,7 @@ const tokenText = z
   .union([z.string(), z.object({ content: z.string() }).transform((token) => token.content)])
   .nullish();
 // These two are checked in place. A schema's copy of Gemma's would take seconds, and 100 MB.
-const vocabularySchema = z.custom<Record<string, number>>(
+export const vocabularySchema = z.custom<Record<string, number>>(
   (value) =>
     typeof value === 'object' &&
     value !== null &&
@@ -25,6 +26,11 @@ const vocabularySchema = z.custom<Record<string, number>>(
   'expected tokens with whole numbers as ids',
 );
 const isText = (value: unknown): boolean => typeof value === 'string';
+const unigramSchema = z
+  .custom<[string, number][]>(
+    (value) => Array.isArray(value) && value.every((one) => Array.isArray(one) && isText(one[0])),
+  )
+  .transform((pieces) => Object.fromEntries(pieces.map(([text], id) => [text, id])));
 const mergesSchema = z.custom<(string | [string, string])[]>(
   (value) =>
     Array.isArray(value) &&
@@ -51,8 +57,7 @@ const definitionSchema = z.object({
   post_processor: step,
   model: z.object({
     type: z.string().optional(),
-    // Unigram's is a list. It is let through here, to be refused by name.
-    vocab: z.union([vocabularySchema, z.array(z.unknown()).transform(() => undefined)]),
+    vocab: z.union([vocabularySchema, unigramSchema]),
     merges: mergesSchema.optional(),
     byte_fallback: z.boolean().nullish(),
     ignore_merges: z.boolean().nullish(),
@@ -75,6 +80,7 @@ export const namedTokensSchema = z.object({
 const settingsSchema = namedTokensSchema.extend({
   add_bos_token: z.boolean().nullish(),
   add_prefix_space: z.boolean().nullish(),
+  legacy: z.boolean().nullish().catch(undefined),
   do_lower_case: z.boolean().nullish(),
   tokenizer_class: z.string().nullish(),
   chat_template: z
@@ -95,12 +101,18 @@ const QWEN_2_STEPS = {
   },
 };
 
-export async function readTokenizer(files: ModelFiles): Promise<{
+export interface SavedTokenizer {
   definition: Definition;
   settings: Settings;
   template: string | null;
   toolTemplate?: string;
-}> {
+}
+
+/** `readOther` stands in where there is no tokenizer.json. */
+export async function readTokenizer(
+  files: ModelFiles,
+  readOther = readSlowTokenizer,
+): Promise<SavedTokenizer> {
   const [saved, named, configured, templateFile, toolFile] = await Promise.all([
     readJson(files, 'tokenizer.json', definitionSchema),
     readJson(files, 'special_tokens_map.json', namedTokensSchema),
@@ -112,7 +124,7 @@ export async function readTokenizer(files: ModelFiles): Promise<{
   const settings: Settings = configured?.added_tokens_decoder
     ? { ...named, ...configured }
     : { ...configured, ...named };
-  const definition = saved ?? (await readSlowTokenizer(files, settings));
+  const definition = saved ?? (await readOther(files, settings));
 
   const known = new Set(definition.added_tokens.map((token) => token.content));
   for (const [id, token] of Object.entries(settings.added_tokens_decoder ?? {})) {
@@ -124,7 +136,14 @@ export async function readTokenizer(files: ModelFiles): Promise<{
   const inConfig = (wanted: string): string | undefined =>
     (!templateFile && listed.find(({ name }) => name === wanted)?.template) || undefined;
   const template = templateFile || inConfig('default') || (await readProcessorTemplate(files));
-  return { definition, settings, template, toolTemplate: toolFile || inConfig('tool_use') };
+  const toolTemplate = toolFile || inConfig('tool_use');
+  if ([template, toolTemplate].some((one) => one && one.length > MAX_CHAT_TEMPLATE_LENGTH)) {
+    throw new Refusal(
+      `The tokenizer of ${files.label} has a chat template of over ${MAX_CHAT_TEMPLATE_LENGTH} ` +
+        'characters. Shorten it.',
+    );
+  }
+  return { definition, settings, template, toolTemplate };
 }
 
 /** A multimodal model may keep its only chat template with its processor. */

@@ -47,14 +47,14 @@ export function chooseScheme(definition: Definition, label: string): Scheme {
   const refuseSteps = (): never =>
     refuse(`has the steps ${quote(`${normalizers} ${splitters}`.trim())}`);
 
-  const type = model.type ?? (model.merges ? 'BPE' : model.vocab ? 'WordPiece' : 'Unigram');
+  const type = model.type ?? (model.merges ? 'BPE' : model.unk_token ? 'WordPiece' : 'Unigram');
   if (type === 'WordPiece' && (model.continuing_subword_prefix ?? '##') === '##') {
     if (normalizers === 'BertNormalizer()') refuse('keeps capitals or accents');
     if (normalizers !== 'BertNormalizer(uncased)' || splitters !== 'BertPreTokenizer')
       refuseSteps();
     return { model: 'bert', needsNfc };
   }
-  if (type !== 'BPE' || !model.vocab) refuse(`is of type ${quote(type)}`);
+  if (type !== 'BPE') refuse(`is of type ${quote(type)}`);
   if (!model.merges?.length) refuse('has no merges');
   if (model.continuing_subword_prefix || model.end_of_word_suffix) refuse("marks words' parts");
 

@@ -19,7 +19,7 @@ export function tokensById(
   size: number,
   label: string,
 ): (string | undefined)[] {
-  const vocabulary = definition.model.vocab ?? {};
+  const vocabulary = definition.model.vocab;
   const added = new Map(definition.added_tokens.map(({ content, id }) => [content, id]));
   const tokens = new Array<string | undefined>(size).fill(undefined);
   const onlyAdded = [...added.keys()].filter((text) => !Object.hasOwn(vocabulary, text));
@@ -39,7 +39,7 @@ export function tokensById(
 
 function tokenTypes(
   definition: Definition,
-  scheme: Scheme,
+  scheme: Pick<Scheme, 'model'>,
   tokens: (string | undefined)[],
   specialIds: Set<number | undefined>,
 ): number[] {
