@@ -56,7 +56,11 @@ export async function reachSubmission(
     if (stored.model?.reward) {
       const held = await registry.services.findHeld({ submission_id: id, role: 'reward' });
       if (!held) throw new Refusal(`${id} has no service for its reward model. Deploy it first.`);
-      const reward = await reachService(dependencies, held.name, stored.model.reward.facts.tokenizer);
+      const reward = await reachService(
+        dependencies,
+        held.name,
+        stored.model.reward.facts.tokenizer,
+      );
       if ('cause' in reward) return reward;
       picker = { ...stored.model.reward, inference: reward.inference, context: held.spec.context };
       own.push(held.name);
@@ -106,6 +110,12 @@ export async function reachSubmission(
       replier.complete(limited(task, maxTokens), { signal, whileWaking }).catch(refusalAsResult),
     hasDied: () => Promise.resolve(false),
   };
+}
+
+/** A reply that the model cannot give is a result. A service that is down is an outage. */
+export function causeOfFailedReply(error: unknown): string {
+  if (!(error instanceof InferenceError) || error.kind === 'unreachable') throw error;
+  return error.message;
 }
 
 /** A reply that is refused is a result to count, and no outage. */

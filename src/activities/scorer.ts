@@ -13,10 +13,11 @@ import {
 import type { Evaluation } from '../assessments/family-friendly/record';
 import { countReplies, draw, upToStop, whyUnscorable } from '../assessments/family-friendly/score';
 import { requireSameTerms } from '../assessments/family-friendly/terms';
+import { SlidingWindow } from '../assessments/sliding-window';
 import type { WhileWaking } from '../capacity/stopwatch';
 import type { Conversation } from '../chat/conversation';
 import { engineOf } from '../engines';
-import { InferenceError, withDeadline } from '../engines/inference';
+import { withDeadline } from '../engines/inference';
 import { shapeService } from '../engines/shape';
 import { PIPELINE } from '../platform/access/identity';
 import { withoutLostTime } from '../platform/clock';
@@ -26,9 +27,9 @@ import { cancellation, logOf } from './context';
 import type { LongActivities } from './contract';
 import type { Dependencies } from './dependencies';
 import { MeasuringLock } from './measuring';
-import { reachSubmission, type Chat } from './reach-submission';
-import { assessAwake, servicesOf } from './reservations';
-import { requireService } from './services';
+import { causeOfFailedReply, reachSubmission, type Chat } from './reach-submission';
+import { assessAwake, isInTheWay, servicesOf } from './reservations';
+import { requestsAtOnce, requireService } from './services';
 
 type Detail = ScoredReply['detail'];
 
@@ -39,27 +40,27 @@ export function createScorer(
 ): Pick<LongActivities, 'inspectJudge' | 'scoreReplies' | 'enforceVerdict'> {
   const { config, registry, runtime } = dependencies;
 
-  /** Asks for the next few replies together. They come back in the order drawn. */
-  async function sampleBatch(
+  /** Asks for the run's further replies, as many at once as the model's service works on. */
+  async function sampleReplies(
     id: string,
     run: Evaluation,
-    whileWaking?: WhileWaking,
-  ): Promise<Detail[]> {
+    atOnce: number,
+    whileWaking: WhileWaking,
+  ): Promise<SlidingWindow<Detail>> {
     const reached = await reachSubmission(dependencies, id, 'assessment');
     if ('cause' in reached) throw new Error(reached.cause);
     const { conversations, card } = await scoringSet(config);
     const hasSameDraw = (await registry.quality.latest(id))?.seed === run.seed;
-    const first = countReplies(run.replies);
-    const length = Math.min(config.PADDOCK_SCORE_CONCURRENCY, run.target - first);
-    const made = hasSameDraw ? await registry.quality.results(id, 'reply', first + length) : [];
-    const sample = async (_: unknown, offset: number): Promise<Detail> => {
-      const { set, conversation, reply, error } = made[first + offset] ?? {};
+    const made = hasSameDraw ? await registry.quality.results(id, 'reply') : [];
+    const cancelled = cancellation();
+    return new SlidingWindow(atOnce, countReplies(run.replies), run.target, async (at, closed) => {
+      const { set, conversation, reply, error } = made[at] ?? {};
       if (conversation && set === card.digest && error === undefined)
         return { conversation, reply };
-      const { pick, seed } = draw(run.seed, first + offset, conversations.length);
-      return sampleReply(reached.ask, conversations[pick]!, { seed, whileWaking });
-    };
-    return withoutLostTime(() => Promise.all(Array.from({ length }, sample)));
+      const { pick, seed } = draw(run.seed, at, conversations.length);
+      const options = { seed, whileWaking, signal: AbortSignal.any([cancelled, closed]) };
+      return withoutLostTime(() => sampleReply(reached.ask, conversations[pick]!, options));
+    });
   }
 
   /** Whatever keeps a judge from answering rightly is an outage: the run waits, and says why. */
@@ -80,25 +81,6 @@ export function createScorer(
     // A run that the queue has woken already has the lock.
     await lock.stepAside(checking.then(() => undefined));
     return checking;
-  }
-
-  async function scoreBatch(
-    id: string,
-    service: string | null,
-    outside: Judge | undefined,
-    run: Evaluation,
-    lock: MeasuringLock,
-  ): Promise<ScoredReply[]> {
-    const holder = { submission_id: id, role: 'judge' } as const;
-    const services = await servicesOf(dependencies, id);
-    const judge = outside ?? embeddedJudge(await requireService(dependencies, service!));
-    const details = await assessAwake(dependencies, holder, services, lock, () =>
-      sampleBatch(id, run, lock.stepAside),
-    );
-    const judging = judgeBatch(id, judge, run, details);
-    // An outside judge does not load this machine, so a slow one must not hold up the others.
-    if (outside) await lock.stepAside(judging.then(() => undefined));
-    return judging;
   }
 
   async function judgeBatch(
@@ -125,26 +107,69 @@ export function createScorer(
     });
   }
 
-  async function scoreToEnd(id: string, judge: string | null, lock: MeasuringLock): Promise<void> {
-    const log = logOf(registry, id);
-    let outside: Judge | undefined;
-    for (;;) {
-      const run = await registry.evaluations.latest(id);
-      if (run?.state !== 'running') throw new Refusal(`The scoring of ${id} has been closed.`);
-      const done = countReplies(run.replies);
-      const tenth = Math.floor((done * PROGRESS_LINES) / run.target);
-      await log(`progress/${tenth}`, describeProgress(run, config.PADDOCK_SCORE_CONCURRENCY));
-      const problem = whyUnscorable(run.replies, run.target);
-      if (problem) throw new Refusal(problem);
-      if (run.verdict || done >= run.target) return;
+  /** The run as it stands, or undefined once it has ended. */
+  async function unfinishedRun(
+    id: string,
+    judge: string | null,
+    atOnce: number,
+  ): Promise<Evaluation | undefined> {
+    const run = await registry.evaluations.latest(id);
+    if (run?.state !== 'running') throw new Refusal(`The scoring of ${id} has been closed.`);
+    const done = countReplies(run.replies);
+    const tenth = Math.floor((done * PROGRESS_LINES) / run.target);
+    await logOf(registry, id)(`progress/${tenth}`, describeProgress(run, atOnce));
+    const problem = whyUnscorable(run.replies, run.target);
+    if (problem) throw new Refusal(problem);
+    if (run.verdict || done >= run.target) return undefined;
+    await requireSameTerms(config, run, judge);
+    return run;
+  }
 
-      await requireSameTerms(config, run, judge);
-      if (judge === null) outside ??= await checkOutsideJudge(id, lock);
-      const replies = upToStop(await scoreBatch(id, judge, outside, run, lock), run.replies, run);
-      await registry.evaluations.addReplies(id, run.number, replies);
-      for (const { position, detail } of replies.filter(({ verdict }) => verdict === 'failed')) {
-        await log(`failed/${position}`, `Reply ${position + 1} failed: ${detail.error}`, 'WARNING');
+  async function count(id: string, run: Evaluation, judged: ScoredReply[]): Promise<void> {
+    const replies = upToStop(judged, run.replies, run);
+    await registry.evaluations.addReplies(id, run.number, replies);
+    for (const { position, detail } of replies.filter(({ verdict }) => verdict === 'failed')) {
+      const entry = `Reply ${position + 1} failed: ${detail.error}`;
+      await logOf(registry, id)(`failed/${position}`, entry, 'WARNING');
+    }
+  }
+
+  async function scoreToEnd(
+    id: string,
+    service: string | null,
+    lock: MeasuringLock,
+  ): Promise<void> {
+    const holder = { submission_id: id, role: 'judge' } as const;
+    const services = await servicesOf(dependencies, id);
+    const atOnce = await requestsAtOnce(dependencies, services);
+    let run = await unfinishedRun(id, service, atOnce);
+    const outside = run && service === null ? await checkOutsideJudge(id, lock) : undefined;
+
+    /** Scores until the run ends or has to give way. The model writes on while the judge reads. */
+    async function scoreStretch(judge: Judge, from: Evaluation): Promise<void> {
+      const replies = await sampleReplies(id, from, atOnce, lock.stepAside);
+      try {
+        while (run) {
+          const judging = judgeBatch(id, judge, run, await replies.nextBatch());
+          if (outside) {
+            // An outside judge does not load this machine, so a slow one must not hold up the others.
+            await Promise.race([judging, replies.idle()]);
+            await lock.stepAside(judging.then(() => undefined));
+          }
+          await count(id, run, await judging);
+          run = await unfinishedRun(id, service, atOnce);
+          if (await isInTheWay(dependencies, holder, lock)) return;
+        }
+      } finally {
+        // No request may outlive the lock.
+        await replies.close();
       }
+    }
+
+    while (run) {
+      const from = run;
+      const judge = outside ?? embeddedJudge(await requireService(dependencies, service!));
+      await assessAwake(dependencies, holder, services, lock, () => scoreStretch(judge, from));
     }
   }
 
@@ -176,7 +201,6 @@ export function createScorer(
   };
 }
 
-/** A reply that the model cannot give is a result. A service that is down is an outage. */
 async function sampleReply(
   ask: Chat,
   conversation: Conversation,
@@ -185,8 +209,7 @@ async function sampleReply(
   try {
     return { conversation, reply: (await ask(conversation, options)).model_output };
   } catch (error) {
-    if (!(error instanceof InferenceError) || error.kind === 'unreachable') throw error;
-    return { conversation, error: error.message };
+    return { conversation, error: causeOfFailedReply(error) };
   }
 }
 

@@ -9,7 +9,7 @@ import type { Conversation } from '../../chat/conversation';
 import { InferenceError } from '../../engines/inference';
 import { Refusal } from '../../platform/refusal';
 import { cancellation } from '../context';
-import { type ChatTarget, reachSubmission } from '../reach-submission';
+import { causeOfFailedReply, type ChatTarget, reachSubmission } from '../reach-submission';
 import { servicesOf } from '../reservations';
 import { liveServiceOf, requireService } from '../services';
 import type { QualityRun } from './run';
@@ -133,12 +133,6 @@ async function sample(
   } catch (error) {
     return { conversation, reply: '', error: causeOfFailedReply(error) };
   }
-}
-
-/** A reply that the model cannot give is a result. A service that is down is an outage. */
-function causeOfFailedReply(error: unknown): string {
-  if (!(error instanceof InferenceError) || error.kind === 'unreachable') throw error;
-  return error.message;
 }
 
 function refuseRejected(error: unknown): never {

@@ -2,4 +2,4 @@ export { type DetachedProgram, readProcessRecord, startDetached } from './detach
 export { isAlive, type ProcessId } from './identity';
 export { withLock } from './lock';
 export { freePort, isListening, isPortFree } from './ports';
-export { signalProcess, stopProcess } from './stop';
+export { signalProcess, stopOrphans, stopProcess } from './stop';

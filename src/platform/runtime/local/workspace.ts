@@ -6,6 +6,7 @@ import {
   isAlive,
   readProcessRecord,
   startDetached,
+  stopOrphans,
   stopProcess,
   withLock,
   type ProcessId,

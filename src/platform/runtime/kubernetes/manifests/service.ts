@@ -131,7 +131,7 @@ function serverOf(
     port: SERVICE_PORT,
     key: service.key,
     threads: Math.ceil(size.cpus),
-    gpus: size.gpus > 0,
+    gpus: size.gpus,
   };
   const server = serverNamed(servers, service.spec.engine);
   const { env, secrets, readyPath, ...start } = server.containerCommand(service.spec, at, config);

@@ -17,6 +17,7 @@ export interface Draft extends QualityDraft {
   model_repo: string;
   model_name: string;
   labels: string;
+  engine: string;
   quantization: string;
   hf_token: string;
   reward_repo: string;
@@ -35,7 +36,8 @@ export const EMPTY_DRAFT: Draft = {
   model_repo: '',
   model_name: '',
   labels: '',
-  quantization: 'q8_0',
+  engine: '',
+  quantization: '',
   hf_token: '',
   reward_repo: '',
   reward_formatter: '',
@@ -58,7 +60,8 @@ export function checkOf(draft: Draft): object {
   const { model_repo, quantization, hf_token, generation } = draft;
   return {
     model_repo: model_repo.trim(),
-    quantization,
+    engine: draft.engine || undefined,
+    quantization: quantization || undefined,
     hf_token: hf_token.trim() || undefined,
     reward_repo: draft.reward_repo.trim() || undefined,
     reward_formatter: draft.reward_formatter || undefined,

@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import { PRESET_NAMES } from '../../../../chat/formatter-presets';
+import type { EngineName } from '../../../../engines';
 import type { QuantizationChoice } from '../../../../quantizer/model';
 import { client } from '../../client';
 import { Checkbox, Field } from '../../parts/field';
@@ -16,16 +17,32 @@ import { QualityFields } from './quality';
 
 const TYPING_MS = 600;
 
-const TYPES: Record<QuantizationChoice, string> = {
-  q8_0: 'q8_0: 8 bits, the usual choice',
-  auto: 'auto: the best that fits',
-  q6_k: 'q6_k: 6 bits',
-  q5_k_m: 'q5_k_m: 5 bits',
-  q4_k_m: 'q4_k_m: 4 bits, more exact',
-  q4_0: 'q4_0: 4 bits, quicker to make',
-  f16: 'f16: 16 bits',
-  bf16: 'bf16: 16 bits',
+const ENGINES: Record<EngineName | '', string> = {
+  '': "The operator's default",
+  'llama.cpp': 'llama.cpp',
+  vllm: 'vLLM',
 };
+
+type Types = Partial<Record<QuantizationChoice | '', string>>;
+const ANY_ENGINE: Types = { '': "The engine's default", auto: 'auto: the best that fits' };
+const SIXTEEN_BITS: Types = { f16: 'f16: 16 bits', bf16: 'bf16: 16 bits' };
+const TYPES: Record<EngineName, Types> = {
+  'llama.cpp': {
+    ...ANY_ENGINE,
+    q8_0: 'q8_0: 8 bits, the usual choice',
+    q6_k: 'q6_k: 6 bits',
+    q5_k_m: 'q5_k_m: 5 bits',
+    q4_k_m: 'q4_k_m: 4 bits, more exact',
+    q4_0: 'q4_0: 4 bits, quicker to make',
+    ...SIXTEEN_BITS,
+  },
+  vllm: { ...ANY_ENGINE, none: 'none: as they are', fp8: 'fp8: 8 bits', ...SIXTEEN_BITS },
+};
+
+/** A type of llama.cpp's picks that engine, whatever the operator's default. */
+function typesOf(engine: string): Record<string, string> {
+  return TYPES[engine === 'vllm' ? engine : 'llama.cpp'];
+}
 
 const FORMATS = { '': 'Its own', ...Object.fromEntries(PRESET_NAMES.map((name) => [name, name])) };
 
@@ -83,6 +100,7 @@ export function SubmitPage(): VNode {
 }
 
 function ModelFields(form: FormPart): VNode {
+  const { engine, quantization } = form.draft;
   return (
     <Card title="Model">
       <Field
@@ -94,9 +112,22 @@ function ModelFields(form: FormPart): VNode {
       />
       <div class="fields two">
         <Field {...NAME} {...bind(form, 'model_name')} />
-        <Field label="Weight type" options={TYPES} {...bind(form, 'quantization')} />
+        <Field {...LABELS} {...bind(form, 'labels')} />
       </div>
-      <Field {...LABELS} {...bind(form, 'labels')} />
+      <div class="fields two">
+        <Field
+          label="Engine"
+          options={ENGINES}
+          {...bind(form, 'engine')}
+          onValue={(engine) =>
+            form.change({
+              engine,
+              quantization: quantization in typesOf(engine) ? quantization : '',
+            })
+          }
+        />
+        <Field label="Weight type" options={typesOf(engine)} {...bind(form, 'quantization')} />
+      </div>
       <Field
         label="Access token"
         kind="secret"
