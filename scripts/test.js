@@ -6,7 +6,7 @@ const { ROOT, main, run } = require('./run');
 /** The user's own stack, buckets and keys are none of the tests' business. */
 function testEnvironment() {
   const kept = Object.entries(process.env).filter(
-    ([name]) => name === 'PADDOCK_CACHE' || !/^(PADDOCK|TEMPORAL|AWS)_/.test(name),
+    ([name]) => /^PADDOCK_(CACHE|VLLM_PATH)$/.test(name) || !/^(PADDOCK|TEMPORAL|AWS)_/.test(name),
   );
   return {
     ...Object.fromEntries(kept),

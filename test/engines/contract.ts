@@ -15,7 +15,7 @@ import { scratchFolder } from '../support/scratch';
 import { writeTinyLlama } from '../support/tiny-model';
 
 const TYPE = 'f16';
-const SHAPE = { purpose: 'chat', slots: 2, context: 256 } as const;
+const SHAPE = { purpose: 'chat', slots: 2, context: 256, cache_bytes: 1e8 } as const;
 const GREEDY = {
   temperature: 0,
   top_p: 1,
@@ -26,7 +26,7 @@ const GREEDY = {
 };
 
 /** What Paddock relies on in every engine, tried on its real program with a tiny model. */
-export function describeEngine(engine: Engine, findProgram: () => Promise<string>) {
+export function describeEngine(engine: Engine, findProgram: () => Promise<string>, settings = {}) {
   describe(`the engine ${engine.name}`, () => {
     const servers: { process: ChildProcess; ended: Promise<unknown> }[] = [];
     let config, store, weights, source, facts, folder, endpoint, inference, vocabulary;
@@ -48,6 +48,7 @@ export function describeEngine(engine: Engine, findProgram: () => Promise<string
       const { args, env, secrets } = await engine.processCommand(SHAPE, at, config);
       const child = spawn(await findProgram(), args, {
         env: { PATH: process.env.PATH, ...env, ...secrets },
+        detached: true,
       });
       let output = '';
       for (const stream of [child.stdout, child.stderr])
@@ -58,7 +59,7 @@ export function describeEngine(engine: Engine, findProgram: () => Promise<string
     }
 
     beforeAll(async () => {
-      config = loadConfig({ PADDOCK_HOME: scratchFolder(), PADDOCK_DEVICE: 'cpu' });
+      config = loadConfig({ PADDOCK_HOME: scratchFolder(), PADDOCK_DEVICE: 'cpu', ...settings });
       store = await openStore(config);
       weights = writeTinyLlama(scratchFolder());
       const tokenizer = JSON.parse(fs.readFileSync(path.join(weights, 'tokenizer.json'), 'utf8'));
@@ -69,12 +70,13 @@ export function describeEngine(engine: Engine, findProgram: () => Promise<string
       await build();
       folder = path.join(config.PADDOCK_HOME, 'artifacts', 'tiny');
       ({ endpoint } = await start(folder));
-      inference = engine.connect(endpoint);
-      await eventually(() => inference.isHealthy());
+      inference = engine.connect(endpoint, facts.tokenizer);
+      await eventually(() => inference.isHealthy(), 300);
     });
 
     afterAll(async () => {
-      for (const server of servers) server.process.kill('SIGKILL');
+      for (const { process: child } of servers)
+        if (child.exitCode === null) process.kill(-child.pid, 'SIGKILL');
       await Promise.all(servers.map(({ ended }) => ended));
       store.close();
     });
@@ -117,7 +119,7 @@ export function describeEngine(engine: Engine, findProgram: () => Promise<string
     });
 
     it('keeps its key out of arguments and plain variables', async () => {
-      const at = { folder, host: '127.0.0.1', port: 1, key: 'the-key', threads: 1, gpus: false };
+      const at = { folder, host: '127.0.0.1', port: 1, key: 'the-key', threads: 1, gpus: 0 };
       for (const { secrets, ...shown } of [
         await engine.processCommand(SHAPE, at, config),
         engine.containerCommand(SHAPE, at, config),
@@ -129,6 +131,8 @@ export function describeEngine(engine: Engine, findProgram: () => Promise<string
 
     it('answers its own key only', async () => {
       expect(await engine.connect({ ...endpoint, key: 'another' }).isHealthy()).toBe(false);
+      const asking = engine.connect({ ...endpoint, key: 'another' }).tokenizeRaw('a');
+      await expect(asking).rejects.toThrow('401');
     });
 
     it("tokenizes as the model's tokenizer does, and keeps a control token in text as text", async () => {
@@ -150,14 +154,14 @@ export function describeEngine(engine: Engine, findProgram: () => Promise<string
     });
 
     it('gives the probability of any next token, even one that is part of a character', async () => {
-      const { likeliest } = await inference.predict([5, 6], 7, facts.vocabulary_size);
+      const [{ likeliest }] = await inference.predict([5, 6, 7], 2, facts.vocabulary_size);
       const total = likeliest.reduce((sum, [, logprob]) => sum + Math.exp(logprob), 0);
       expect(total).toBeCloseTo(1, 3);
       const [best] = await inference.tokenize([[(await complete({ maxTokens: 1 })).text]]);
       expect([likeliest[0][0]]).toEqual(best);
       const [pieces] = await inference.tokenize([['語 the']]);
       for (const token of pieces) {
-        expect(await inference.predict([5, 6], token, 2)).toEqual({
+        expect((await inference.predict([5, 6, token], 2, 2))[0]).toEqual({
           logprob: expect.closeTo(Math.max(-50, new Map<number, number>(likeliest).get(token)), 1),
           likeliest: likeliest.slice(0, 2).map(([id]) => [id, expect.any(Number)]),
         });
@@ -174,6 +178,19 @@ export function describeEngine(engine: Engine, findProgram: () => Promise<string
       const caller = new AbortController();
       const onToken = () => caller.abort(new Error('Enough'));
       await expect(complete({ maxTokens: 200, onToken }, caller.signal)).rejects.toThrow('Enough');
+    });
+
+    it('says which requests it is at work on, until their callers hang up', async () => {
+      const caller = new AbortController();
+      const sampling = { ...GREEDY, ignore_eos: true };
+      const keepAsking = async () => {
+        for (;;) await complete({ sampling, maxTokens: 250 }, caller.signal);
+      };
+      const asking = keepAsking().catch((error) => error);
+      await eventually(async () => (await inference.running()).length > 0);
+      caller.abort(new Error('Enough'));
+      expect((await asking).message).toBe('Enough');
+      await eventually(async () => (await inference.running()).length === 0);
     });
 
     it('says why it exited when its artifact is damaged', async () => {
