@@ -21,7 +21,7 @@ async function startShell(script, ...args) {
   started.push(id);
   const log = () => readFileSync(logFile, 'utf8');
   while (!log().endsWith('\n')) await sleep(10);
-  return { id, log, recordFile };
+  return { id, log, logFile, recordFile };
 }
 
 it('writes the record before the program runs, and passes arguments as text', async () => {
@@ -58,6 +58,16 @@ it('kills a process that outstays its grace', async () => {
   const { id } = await startShell('trap "" TERM; echo; exec sleep 60');
   await stopProcess(id, 0.1);
   expect(await isAlive(id)).toBe(false);
+});
+
+it('kills the children that a killed process has left, if they write to its log', async () => {
+  const { id, log, logFile, recordFile } = await startShell('sleep 60 & echo $!; wait');
+  const child = await identify(Number(log()));
+  process.kill(id.pid, 'SIGKILL');
+  await processes.stopOrphans(id, recordFile);
+  expect(await isAlive(child)).toBe(true);
+  await processes.stopOrphans(id, logFile);
+  expect(await isAlive(child)).toBe(false);
 });
 
 it('tells the living from a zombie with ps alone', async () => {
