@@ -31,45 +31,18 @@ export async function compareWithBaseline(
   run: QualityRun,
   baseline: StoredSubmission,
 ): Promise<boolean> {
-  const { submission, dependencies } = run;
+  const { dependencies } = run;
   const notes: string[] = [];
   const isLive = baseline.status === 'deployed';
-  const lacks = (what: string): void =>
-    void notes.push(
-      `${what} could not be compared, as the baseline is ${baseline.status}. ` +
-        'Once it is deployed, evaluate this one again.',
-    );
-
-  let [text, quantization]: [AgainstBaseline['text'], AgainstBaseline['quantization']] = [
-    null,
-    null,
-  ];
-  if (run.quality.text && baseline.model) {
-    const passages = await textFor(dependencies.config, submission.input.conversations);
-    if (passages.digest !== run.quality.text.digest) {
-      throw new Refusal(
-        'The test text changed during the check. Give every worker the same, and evaluate again.',
-      );
-    }
-    const theirs = await baselineBits(run, baseline, passages);
-    text = theirs ? compareTexts(run.quality.text.passages, theirs) : null;
-    if (!theirs) lacks('Bits per byte');
-    else if (!text) notes.push(`Bits per byte needs ${MIN_PASSAGES} passages that both have read.`);
-    if (areTwoTypes(submission, baseline)) {
-      if (!isLive) lacks('The two types');
-      else if (await fitTogether(run, baseline))
-        quantization = await costOfType(run, baseline, passages);
-      else notes.push('KL divergence needs both types in memory at once, and they do not fit.');
-    }
-  }
-
+  const { text, quantization } = await compareOnText(run, baseline, notes);
   const own = (await dependencies.registry.quality.results(run.id, 'check')) as CheckResult[];
   const checks = compareChecks(own, await baselineChecks(run, baseline));
-  if ((checks?.total ?? 0) < own.length) lacks(checks ? 'Some checks' : 'The checks');
+  if ((checks?.total ?? 0) < own.length)
+    notes.push(notCompared(checks ? 'Some checks' : 'The checks', baseline));
 
   const facts = factsOf(run, baseline);
   const wantsJudge = !!dependencies.config.PADDOCK_BATTLE_JUDGE && !obviousVerdict(facts);
-  if (wantsJudge && !isLive) lacks('Their replies');
+  if (wantsJudge && !isLive) notes.push(notCompared('Their replies', baseline));
   const measures = { text, quantization, checks, battles: null, notes };
   await run.record({
     against_baseline: {
@@ -79,6 +52,37 @@ export async function compareWithBaseline(
     },
   });
   return wantsJudge && isLive;
+}
+
+/** Adds to `notes` whatever could not be compared. */
+async function compareOnText(
+  run: QualityRun,
+  baseline: StoredSubmission,
+  notes: string[],
+): Promise<Pick<AgainstBaseline, 'text' | 'quantization'>> {
+  const { submission, dependencies, quality } = run;
+  if (!quality.text || !baseline.model) return { text: null, quantization: null };
+  const passages = await textFor(dependencies.config, submission.input.conversations);
+  if (passages.digest !== quality.text.digest) {
+    throw new Refusal(
+      'The test text changed during the check. Give every worker the same, and evaluate again.',
+    );
+  }
+  const theirs = await baselineBits(run, baseline, passages);
+  const text = theirs ? compareTexts(quality.text.passages, theirs) : null;
+  if (!theirs) notes.push(notCompared('Bits per byte', baseline));
+  else if (!text) notes.push(`Bits per byte needs ${MIN_PASSAGES} passages that both have read.`);
+
+  if (!areTwoTypes(submission, baseline)) return { text, quantization: null };
+  if (baseline.status !== 'deployed') notes.push(notCompared('The two types', baseline));
+  else if (await fitTogether(run, baseline))
+    return { text, quantization: await costOfType(run, baseline, passages) };
+  else notes.push('KL divergence needs both types in memory at once, and they do not fit.');
+  return { text, quantization: null };
+}
+
+function notCompared(what: string, { status }: StoredSubmission): string {
+  return `${what} could not be compared, as the baseline is ${status}. Once it is deployed, evaluate this one again.`;
 }
 
 export function factsOf(

@@ -1,6 +1,7 @@
 // The author's own checks: what one is, and whether a reply passes it.
 import { Worker } from 'node:worker_threads';
 import { z } from 'zod';
+import { isJson } from '../../platform/input/json';
 import { startTimer } from '../../platform/clock';
 import { show } from '../../platform/input/problems';
 import {
@@ -116,15 +117,6 @@ export async function failuresOf(check: Check, given: string): Promise<string[]>
     check.is_json && !isJson(reply) && 'is not valid JSON',
   ];
   return failures.filter((failure) => typeof failure === 'string');
-}
-
-function isJson(reply: string): boolean {
-  try {
-    JSON.parse(reply);
-    return true;
-  } catch {
-    return false;
-  }
 }
 
 const MATCHER = `

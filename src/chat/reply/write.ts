@@ -4,6 +4,7 @@ import {
   InferenceError,
   type ToolUse,
 } from '../../engines/inference';
+import { isJson } from '../../platform/input/json';
 import { Refusal } from '../../platform/refusal';
 import type { Choice, Delta } from '../completion';
 import { ReplyReader, type ReplyFormat, trimming } from './reader';
@@ -82,15 +83,6 @@ export async function writeReply(
     isDone: () => reader.isDone || !!order.isDone?.(),
   };
   return finish(await inference.complete(streamed, signal));
-}
-
-function isJson(text: string): boolean {
-  try {
-    JSON.parse(text);
-    return true;
-  } catch {
-    return false;
-  }
 }
 
 function addDelta(choice: Choice, { content = '', reasoning, call, logprobs }: Delta): void {

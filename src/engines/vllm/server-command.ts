@@ -25,12 +25,16 @@ export const processCommand: Server['processCommand'] = async (spec, at, config)
   }
   const command = serverCommand(spec, at, config, gpus.length, memory);
   Object.assign(command.env, {
-    PYTHONPATH: [path.dirname(KEY_CHECK), process.env.PYTHONPATH].filter(Boolean).join(path.delimiter),
+    PYTHONPATH: [path.dirname(KEY_CHECK), process.env.PYTHONPATH]
+      .filter(Boolean)
+      .join(path.delimiter),
     PYTHONDONTWRITEBYTECODE: '1',
     CUDA_DEVICE_ORDER: 'PCI_BUS_ID',
     CUDA_VISIBLE_DEVICES: gpus.map(({ index }) => index).join(),
     // Each service would otherwise bind its threads to the same cores.
     VLLM_CPU_OMP_THREADS_BIND: process.env.VLLM_CPU_OMP_THREADS_BIND ?? 'nobind',
+    // With fewer threads than they have asked for, its CPU kernels give NaN.
+    OMP_THREAD_LIMIT: undefined,
     // It would override the cache that the budget has set aside.
     VLLM_CPU_KVCACHE_SPACE: undefined,
     ...(process.platform === 'linux' && { GLOO_SOCKET_IFNAME: 'lo', NCCL_SOCKET_IFNAME: 'lo' }),
@@ -72,7 +76,10 @@ function serverCommand(
     ['--middleware', 'paddock_key.RequireKey'],
     ['--max-num-seqs', spec.slots],
     ['--max-model-len', spec.context],
-    ['--max-num-batched-tokens', Math.max(TOKENS_PER_STEP, spec.purpose === 'chat' ? 0 : spec.context)],
+    [
+      '--max-num-batched-tokens',
+      Math.max(TOKENS_PER_STEP, spec.purpose === 'chat' ? 0 : spec.context),
+    ],
     // The artifact is a transformers checkpoint, whatever else its makers publish.
     ['--config-format', 'hf', '--tokenizer-mode', 'hf', '--load-format', 'safetensors'],
     ['--language-model-only'],

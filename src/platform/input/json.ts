@@ -19,6 +19,15 @@ export async function parseBoundedJson(text: string, subject: string): Promise<u
   return JSON.parse(text);
 }
 
+export function isJson(text: string): boolean {
+  try {
+    JSON.parse(text);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
 function findExcess(text: string): string | undefined {
   let [keys, nodes, values, depth] = [0, 0, 1, 0];
   for (let at = 0; at < text.length; at++) {
