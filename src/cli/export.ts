@@ -1,6 +1,7 @@
 import path from 'node:path';
 import type { Command } from 'commander';
 import type { ExportResult } from '../client';
+import { MODELFILE } from '../export/record';
 import { formatBytes } from '../platform/units';
 import { type OutputOptions, print, printable, withPaddock, withStopSignal } from './session';
 
@@ -9,7 +10,9 @@ const PROGRESS_INTERVAL_MS = 3000;
 export function addExportCommand(program: Command): void {
   program
     .command('export')
-    .description('save the model file that was tested, with a Modelfile for Ollama')
+    .description(
+      'save the model that was tested: GGUF with a Modelfile for Ollama, or a checkpoint',
+    )
     .argument('<id>', "a submission's id")
     .requiredOption('--out <dir>', 'the folder to write, which may be new')
     .option('--json', 'print the files, their SHA-256 hashes and the notes as JSON')
@@ -31,7 +34,9 @@ function formatExport({ folder, files, notes }: ExportResult): string {
   const lines = [
     ...files.map(({ name, bytes }) => `Saved ${path.join(folder, name)} (${formatBytes(bytes)})`),
     ...notes.map((note) => `Note: ${note}`),
-    'To use it in Ollama, run "ollama create NAME" in that folder.',
+    files.some(({ name }) => name === MODELFILE)
+      ? 'To use it in Ollama, run "ollama create NAME" in that folder.'
+      : 'To use it, give that folder to "vllm serve", or to from_pretrained in transformers.',
   ];
   return printable(lines.join('\n'));
 }

@@ -2,12 +2,15 @@ import { existsSync, statSync } from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import type { Command } from 'commander';
-import { loadConfig } from '../config';
+import { type Config, loadConfig } from '../config';
+import type { HubAccess, ModelSource } from '../platform/hub';
 import { isGgufName, type RepoReference, parseRepo } from '../platform/hub/reference';
 import { Refusal } from '../platform/refusal';
 import { formatBytes, formatSeconds, round } from '../platform/units';
-import { GGUF_QUANTIZATIONS, type Quantization } from '../quantizer/model';
+import { GGUF_QUANTIZATIONS, type ModelFacts, type Quantization } from '../quantizer/model';
 import { print, withStopSignal } from './session';
+
+const TYPES = [...GGUF_QUANTIZATIONS, 'fp8'] as const;
 
 interface Options {
   out: string;
@@ -16,13 +19,27 @@ interface Options {
   json?: boolean;
 }
 
+interface Order {
+  reference: RepoReference;
+  type: Quantization;
+  out: string;
+  config: Config;
+  access: HubAccess;
+  signal: AbortSignal;
+}
+
+interface Written {
+  source: ModelSource;
+  facts: ModelFacts;
+}
+
 export function addQuantizeCommand(program: Command): void {
   program
     .command('quantize')
-    .description('convert a model to a GGUF file, with no stack running')
+    .description('convert a model to a GGUF file, or to FP8 for vLLM, with no stack running')
     .argument('<model>', "owner/name, a model page's address, or a folder")
-    .requiredOption('--out <file>', 'the GGUF file to write')
-    .option('--type <type>', `one of ${GGUF_QUANTIZATIONS.join(', ')}`, 'q8_0')
+    .requiredOption('--out <file>', 'the GGUF file to write, or for fp8 a new folder')
+    .option('--type <type>', `one of ${TYPES.join(', ')}`, 'q8_0')
     .option('--file <name>', 'copy this GGUF file from the model, without converting')
     .option('--json', 'print the result as JSON')
     .action((model: string, options: Options) =>
@@ -33,23 +50,44 @@ export function addQuantizeCommand(program: Command): void {
 async function quantize(model: string, options: Options, signal: AbortSignal): Promise<void> {
   const startedAt = performance.now();
   const type = parseType(options.type);
-  const out = parseOut(options.out);
+  const out = type === 'fp8' ? path.resolve(options.out) : parseOut(options.out);
   const reference = parseModel(model, options.file?.trim());
   const config = loadConfig();
   const { hubAccess } = await import('../platform/hub/index.js');
-  const { notesOnType, pinModel, writeModel } = await import('../quantizer/index.js');
+  const access = hubAccess(config, config.HF_TOKEN);
+  const write = type === 'fp8' ? writeForVllm : writeGguf;
+  const { source, facts } = await write({ reference, type, out, config, access, signal });
+  const seconds = round((performance.now() - startedAt) / 1000, 2);
+  const sizes = `${formatBytes(facts.artifact_bytes)} from ${formatBytes(facts.source_bytes)}`;
+  const text = `Wrote ${out} (${facts.family}, ${sizes}) in ${formatSeconds(seconds)}`;
+  print({ out, quantization: type, source: source.pinned, seconds, ...facts }, options, () => text);
+}
 
-  const source = await pinModel(reference, type, hubAccess(config, config.HF_TOKEN), signal);
+async function writeGguf({
+  reference,
+  type,
+  out,
+  config,
+  access,
+  signal,
+}: Order): Promise<Written> {
+  const { notesOnType, pinModel, writeModel } = await import('../quantizer/index.js');
+  const source = await pinModel(reference, type, access, signal);
   const { repo, file } = source.pinned;
   console.error(file ? `Copying ${file} from ${repo}` : `Converting ${repo} to ${type}`);
   const { ensureQuantizer } = await import('../engines/llama-cpp/program.js');
   const findQuantizer = (): Promise<string> => ensureQuantizer(config, console.error, signal);
   const facts = await writeModel(source, type, out, { findQuantizer, say: console.error, signal });
   for (const note of notesOnType(source, facts, type)) console.error(`Note: ${note}`);
-  const seconds = round((performance.now() - startedAt) / 1000, 2);
-  const sizes = `${formatBytes(facts.artifact_bytes)} from ${formatBytes(facts.source_bytes)}`;
-  const text = `Wrote ${out} (${facts.family}, ${sizes}) in ${formatSeconds(seconds)}`;
-  print({ out, quantization: type, source: source.pinned, seconds, ...facts }, options, () => text);
+  return { source, facts };
+}
+
+async function writeForVllm({ reference, type, out, access, signal }: Order): Promise<Written> {
+  const { vllmModels } = await import('../engines/vllm/model.js');
+  const { writeFolder } = await import('../quantizer/vllm/folder.js');
+  const source = await vllmModels.pin(reference, type, access, signal);
+  console.error(`Converting ${source.label} to ${type}`);
+  return { source, facts: await writeFolder(source, type, out, console.error) };
 }
 
 function parseModel(model: string, file: string | undefined): RepoReference {
@@ -67,11 +105,9 @@ function parseModel(model: string, file: string | undefined): RepoReference {
 }
 
 function parseType(text: string): Quantization {
-  const type = GGUF_QUANTIZATIONS.find((name) => name === text.trim().toLowerCase());
+  const type = TYPES.find((name) => name === text.trim().toLowerCase());
   if (type) return type;
-  throw new Refusal(
-    `--type "${text}" is not supported. Use one of ${GGUF_QUANTIZATIONS.join(', ')}.`,
-  );
+  throw new Refusal(`--type "${text}" is not supported. Use one of ${TYPES.join(', ')}.`);
 }
 
 /** Refuses names that would overwrite one of the checkpoint's files. */

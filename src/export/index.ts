@@ -6,9 +6,9 @@ import { sha256 } from '../platform/store/manifest';
 import type { Registry } from '../registry';
 import type { StoredSubmission } from '../submission/queries/submissions';
 import { writeModelfile } from './modelfile';
-import type { OpenExport } from './record';
+import { type ExportFile, MODELFILE, type OpenExport } from './record';
 
-/** A submission's artifact as it is stored, and a Modelfile for it. The caller checks who asks. */
+/** A submission's artifact as it is stored, with a Modelfile if it is one file. The caller checks who asks. */
 export async function openExport(
   registry: Registry,
   store: ArtifactStore,
@@ -36,14 +36,30 @@ export async function openExport(
     );
   };
   const manifest = await store.readManifest(artifact).catch(explain);
-  const entry = manifest?.files[0] ?? (await explain(new Refusal()));
+  const entries = manifest?.files ?? [];
+  const first = entries[0] ?? (await explain(new Refusal()));
+  async function* read(
+    entry: ExportFile,
+    start: number,
+    signal?: AbortSignal,
+  ): AsyncIterable<Uint8Array> {
+    try {
+      yield* store.read(artifact!, entry, start, signal);
+    } catch (error) {
+      await explain(error);
+    }
+  }
+  // A folder's files refer to each other by name, and Ollama cannot run all that vLLM does.
+  if (entries.length > 1) {
+    return { listing: { submission_id: id, artifact, files: entries, notes: [] }, read };
+  }
 
   // Named after the submission, so that in a folder of downloads each Modelfile finds its own.
-  const weights = { ...entry, name: id + path.extname(entry.name) };
+  const weights = { ...first, name: id + path.extname(first.name) };
   const { text, notes } = writeModelfile(id, weights.name, model);
   const content = Buffer.from(text);
   const modelfile = {
-    name: 'Modelfile',
+    name: MODELFILE,
     bytes: content.length,
     part_bytes: content.length,
     part_sha256: [await sha256(content)],
@@ -51,12 +67,8 @@ export async function openExport(
   return {
     listing: { submission_id: id, artifact, files: [weights, modelfile], notes },
     async *read({ name }, start, signal) {
-      try {
-        if (name === modelfile.name) yield content.subarray(start);
-        else yield* store.read(artifact, entry, start, signal);
-      } catch (error) {
-        await explain(error);
-      }
+      if (name === MODELFILE) yield content.subarray(start);
+      else yield* read(first, start, signal);
     },
   };
 }

@@ -1,9 +1,11 @@
 import { z } from 'zod';
 
+export const MODELFILE = 'Modelfile';
+
 export const exportListingSchema = z.object({
   submission_id: z.string(),
   artifact: z.string(),
-  /** The model comes first. Each file is hashed in parts, as in an artifact's manifest. */
+  /** The weights come first. Each file is hashed in parts, as in an artifact's manifest. */
   files: z.array(
     z.object({
       // It becomes a path on the client, and goes into a header.

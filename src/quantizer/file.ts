@@ -36,7 +36,7 @@ export async function refuseIrregularFile(outPath: string): Promise<void> {
   throw new Refusal(`${outPath} is not a regular file. Name a file to write, such as model.gguf.`);
 }
 
-/** The file appears whole or not at all, and a failure leaves an older one as it was. */
+/** The file or folder appears whole or not at all, and a failure leaves an older one as it was. */
 export async function writeWhole(
   outPath: string,
   write: (partial: string) => Promise<void>,
@@ -46,7 +46,7 @@ export async function writeWhole(
     await write(partial);
     await fs.rename(partial, outPath);
   } finally {
-    await fs.rm(partial, { force: true });
+    await fs.rm(partial, { recursive: true, force: true });
   }
 }
 

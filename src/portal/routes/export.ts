@@ -24,7 +24,7 @@ export function addExportRoutes(api: Api): void {
   api.route({
     method: 'GET',
     path: '/models/:id/export/:file',
-    summary: 'Download one of those files by its name, or the weights as `model`',
+    summary: 'Download one of those files by its name, or a GGUF file as `model`',
     headers: { Range: 'As "bytes=N-", goes on from byte N' },
     download: "The file. It breaks off before any part that does not match the artifact's hashes.",
     async handle(call) {
@@ -32,7 +32,9 @@ export function addExportRoutes(api: Api): void {
       const source = await open(call);
       const { files } = source.listing;
       const wanted = (request.params as { file: string }).file;
-      const file = wanted === 'model' ? files[0] : files.find(({ name }) => name === wanted);
+      const file = files.find(({ name }) =>
+        wanted === 'model' ? name.endsWith('.gguf') : name === wanted,
+      );
       if (!file) {
         const names = files.map(({ name }) => name).join(' or ');
         throw new Refusal(`The export of ${id} has no such file. Ask for ${names}.`, 'unknown');
@@ -49,7 +51,7 @@ export function addExportRoutes(api: Api): void {
         etag,
         'accept-ranges': 'bytes',
         'content-length': file.bytes - (start ?? 0),
-        // A name is made from the id, and holds nothing that a user wrote freely.
+        // A name is Paddock's own, and holds nothing that a user wrote freely.
         'content-disposition': `attachment; filename="${file.name}"`,
       });
       if (start !== undefined) {

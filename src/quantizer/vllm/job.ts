@@ -8,7 +8,6 @@ import type { ArtifactStore, ResumableFile } from '../../platform/store/store';
 import { formatBytes, formatSeconds, sum } from '../../platform/units';
 import { resumableConversion } from '../convert';
 import { buildOnce } from '../job';
-import { PIECE_BYTES } from '../layout';
 import type { JobOrder } from '../model';
 import { keptLine, progressLines } from '../progress';
 import { resumableCopy } from '../ready/copy';
@@ -75,7 +74,7 @@ export function filesOf(source: ModelFiles, plan: FolderPlan): ResumableFile[] {
   const quiet = (): void => {};
   const weights = plan.weights.map(({ name, shard, layout }) => {
     if (layout) {
-      return { name, ...resumableConversion(source, planShard(shard, layout, PIECE_BYTES), quiet) };
+      return { name, ...resumableConversion(source, planShard(shard, layout), quiet) };
     }
     const { file, bytes } = shard;
     const spans = [{ file, start: 0, end: bytes, bytes }];
@@ -92,7 +91,7 @@ export function filesOf(source: ModelFiles, plan: FolderPlan): ResumableFile[] {
 }
 
 /** Reports on the files as one. A retry's first file tells how much was kept. */
-export function withProgress(files: ResumableFile[], say: Say): ResumableFile[] {
+function withProgress(files: ResumableFile[], say: Say): ResumableFile[] {
   const sizes = files.map(({ bytes }) => bytes);
   const total = sum(sizes);
   const onProgress = progressLines(say);

@@ -3,7 +3,7 @@ import { Refusal } from '../../platform/refusal';
 import { quote } from '../../platform/hub/contents';
 import { formatBytes } from '../../platform/units';
 import { aligned, countValues } from '../gguf';
-import { MAX_PIECE_BYTES } from '../layout';
+import { MAX_PIECE_BYTES, PIECE_BYTES } from '../layout';
 import type { Piece } from '../piece';
 import type { ConversionPlan } from '../plan';
 import { FLOAT_BYTES, type FloatType, type Shard, type StoredTensor } from '../safetensors';
@@ -67,9 +67,8 @@ function isConverted(tensor: StoredTensor, conversion: Conversion): boolean {
 export function planShard(
   { file }: Shard,
   { opening, tensors, bytes }: ShardLayout,
-  pieceBytes: number,
 ): ConversionPlan {
-  const pieces = tensors.flatMap((tensor) => cut(tensor, opening.length, pieceBytes));
+  const pieces = tensors.flatMap((tensor) => cut(tensor, opening.length));
   return {
     opening,
     shards: pieces.length > 0 ? [{ file, pieces }] : [],
@@ -77,7 +76,7 @@ export function planShard(
   };
 }
 
-function cut({ from, type, ...output }: Placed, dataStart: number, pieceBytes: number): Piece[] {
+function cut({ from, type, ...output }: Placed, dataStart: number): Piece[] {
   if (!from) return [];
   const { name, dtype, shape } = from;
   const valueBytes = FLOAT_BYTES[dtype];
@@ -88,7 +87,7 @@ function cut({ from, type, ...output }: Placed, dataStart: number, pieceBytes: n
       `A row of ${quote(name)} has over ${formatBytes(MAX_PIECE_BYTES)}. Use a narrower model.`,
     );
   }
-  const step = rowBytes * Math.max(1, Math.floor(pieceBytes / rowBytes));
+  const step = rowBytes * Math.max(1, Math.floor(PIECE_BYTES / rowBytes));
   const pieces: Piece[] = [];
   for (let start = from.start; start < from.end; start += step) {
     const end = Math.min(from.end, start + step);
