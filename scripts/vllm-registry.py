@@ -4,6 +4,7 @@ Run it with vLLM's own Python, whenever Paddock moves to another release of vLLM
 """
 
 import json
+import re
 from pathlib import Path
 
 import transformers
@@ -11,23 +12,22 @@ import vllm
 from transformers.models.auto import configuration_auto, modeling_auto as auto
 from vllm.config.quantization import _ONLINE_SHORTHANDS
 from vllm.model_executor.layers import quantization
-from vllm.model_executor.models import interfaces, interfaces_base, registry
+from vllm.model_executor.models import interfaces, registry
 from vllm.transformers_utils import config
 
 
-def generates_text(name):
+def only_transcribes(name):
     try:
         model = registry.ModelRegistry.models[name].load_model_cls()
     except Exception as error:
         print(f"Kept {name} unchecked, since it does not load on this machine: {error}")
-        return True
-    only_transcribes = interfaces.supports_transcription(model) and model.supports_transcription_only
-    return interfaces_base.is_text_generation_model(model) and not only_transcribes
+        return False
+    return interfaces.supports_transcription(model) and model.supports_transcription_only
 
 
 def fits_transformers_backend(model_type, name):
-    # These have a causal head too, but are encoders, or half of an encoder and decoder.
-    if model_type in auto.MODEL_FOR_MASKED_LM_MAPPING_NAMES:
+    # These have a causal head too, but are encoders, drafts, or half of an encoder and decoder.
+    if model_type in auto.MODEL_FOR_MASKED_LM_MAPPING_NAMES or re.search("Assistant|Decoder$", name):
         return False
     if getattr(transformers.CONFIG_MAPPING[model_type], "is_encoder_decoder", False):
         return False
@@ -37,13 +37,13 @@ def fits_transformers_backend(model_type, name):
         return False
 
 
-native = {**registry._TEXT_GENERATION_MODELS, **registry._MULTIMODAL_MODELS}
 generators = [
     *auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES.items(),
     *auto.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES.items(),
 ]
 architectures = {
-    *filter(generates_text, native),
+    *registry._TEXT_GENERATION_MODELS,
+    *(name for name in registry._MULTIMODAL_MODELS if not only_transcribes(name)),
     *registry._TRANSFORMERS_SUPPORTED_MODELS,
     *(
         name
@@ -56,9 +56,11 @@ model_types = {
     *config._CONFIG_REGISTRY,
     *config._ARCHITECTURE_TO_MODEL_TYPE.values(),
 } - config._SPECULATIVE_DECODING_CONFIGS
-# The first two quantize while loading, and torchao imports the classes that a config names.
-unusable = {*_ONLINE_SHORTHANDS, "online", "torchao", *quantization.DEPRECATED_QUANTIZATION_METHODS}
-methods = set(quantization.QUANTIZATION_METHODS) - (unusable - {"mxfp4", "mxfp8"})
+# These are ways to quantize while loading, and describe no checkpoint.
+online = {"online", *_ONLINE_SHORTHANDS} - {"mxfp4", "mxfp8"}
+# torchao imports the classes that a config names.
+refused = {"torchao", *online, *quantization.DEPRECATED_QUANTIZATION_METHODS}
+methods = set(quantization.QUANTIZATION_METHODS) - refused
 
 found = {
     "vllm": vllm.__version__.split("+")[0],

@@ -55,6 +55,7 @@ import * as gguf from '../../src/quantizer/ready/header';
 import * as route from '../../src/quantizer/route';
 import * as safetensors from '../../src/quantizer/safetensors';
 import * as addedTokens from '../../src/quantizer/tokenizer/added-tokens';
+import * as descriptions from '../../src/quantizer/vllm/descriptions';
 import * as comparison from '../../src/submission/comparison';
 import * as members from '../../src/submission/composite-input';
 import * as file from '../../src/submission/file';
@@ -186,6 +187,7 @@ export const LIMITS: Record<string, Record<string, Limit>> = {
     "A repository's listing": limit`${repository.MAX_LISTING_BYTES} MiB. A longer one is ignored.`,
     'Redirects for one file': limit`${hubRequest.MAX_REDIRECTS}`,
     "Shards, or a GGUF file's parts": limit`${contents.MAX_SHARDS}`,
+    "Nesting in a repository's configs, for vLLM": limit`${descriptions.MAX_CONFIG_DEPTH} levels`,
     Layers: limit`${family.layerCount.maxValue!}`,
     'Any one dimension': limit`${family.dimension.maxValue!}`,
     Experts: limit`${experts.expertCount.maxValue!} in a layer, ${experts.MAX_EXPERTS} in all`,

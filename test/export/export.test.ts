@@ -40,7 +40,7 @@ afterAll(async () => {
 });
 
 /** Ada's submission and its artifact, with no workflow behind them. */
-async function addModel(weights = SMALL, status = 'deployed', fields = {}) {
+async function addModel(weights = SMALL, status = 'deployed', fields = {}, others = []) {
   const name = `m${++count}`;
   const id = await addRecord(registry, name, { developer_uid: 'ada', ...fields }, status);
   const source = { repo: `acme/${name}`, revision: 'abc' };
@@ -54,7 +54,11 @@ async function addModel(weights = SMALL, status = 'deployed', fields = {}) {
   const spec = { source, quantization: 'q8_0' };
   const holder = { submission_id: id, role: 'model' } as const;
   const { name: artifact } = await registry.artifacts.claim(holder, { key: name, spec, name });
-  await store.put(artifact, [incoming('model.gguf', weights)], PROVENANCE);
+  await store.put(
+    artifact,
+    [incoming(others.length ? 'model.safetensors' : 'model.gguf', weights), ...others],
+    PROVENANCE,
+  );
   await registry.artifacts.mark(artifact, 'ready');
   return { id, artifact, file: path.join(store.locate(artifact), 'model.gguf') };
 }
@@ -75,6 +79,17 @@ describe.each(['local', 'remote'])('the %s SDK', (kind) => {
     expect(fs.readdirSync(folder).sort()).toEqual(['Modelfile', `${id}.gguf`]);
     expect(fs.readFileSync(path.join(folder, `${id}.gguf`)).equals(LARGE)).toBe(true);
     expect(String(modelfile)).toContain(`\nFROM ./${id}.gguf\n`);
+  });
+
+  test('saves a checkpoint under its own names, with no Modelfile', async () => {
+    const others = { 'config.json': Buffer.from('{}'), 'merges.txt': Buffer.alloc(0) };
+    const files = Object.entries(others).map(([name, bytes]) => incoming(name, bytes));
+    const { id } = await addModel(SMALL, 'deployed', {}, files);
+    const { folder } = await sdks[kind].export(id, scratchFolder());
+    const saved = fs
+      .readdirSync(folder)
+      .map((name) => [name, fs.readFileSync(path.join(folder, name))]);
+    expect(Object.fromEntries(saved)).toEqual({ ...others, 'model.safetensors': SMALL });
   });
 
   test.each([

@@ -156,11 +156,18 @@ export async function findWeights(files: ModelFiles): Promise<SourceFile[]> {
 
 /** Every file that can affect a conversion. */
 export async function neededFiles(files: ModelFiles): Promise<SourceFile[]> {
-  return [...(await statDescriptions(files)), ...(await findWeights(files))];
+  const descriptions = await statDescriptions(files);
+  // Stored revisions were made from this list, so it grows only for models that were refused then.
+  const hasVocabulary = descriptions.some(({ name }) => /^(tokenizer|vocab)\.\w+$/.test(name));
+  const more = hasVocabulary ? [] : await statDescriptions(files, LOADER_LIMITS);
+  return [...descriptions, ...more, ...(await findWeights(files))];
 }
 
-export async function statDescriptions(files: ModelFiles): Promise<SourceFile[]> {
-  const found = await inBatches(Object.keys(DESCRIPTION_LIMITS), (name) => files.stat(name));
+export async function statDescriptions(
+  files: ModelFiles,
+  limits: object = DESCRIPTION_LIMITS,
+): Promise<SourceFile[]> {
+  const found = await inBatches(Object.keys(limits), (name) => files.stat(name));
   return found.filter((file) => file !== undefined);
 }
 

@@ -34,12 +34,16 @@ const quantizationSchema = z
   })
   .nullish();
 
-export const checkpointSchema = z.looseObject({
-  model_type: z.string().optional(),
-  architectures: z.array(z.string()).nullish(),
+const quantizedSchema = z.looseObject({
   quantization_config: quantizationSchema,
   compression_config: quantizationSchema,
-  text_config: z.looseObject({ quantization_config: quantizationSchema }).nullish(),
+});
+
+export const checkpointSchema = quantizedSchema.extend({
+  model_type: z.string().optional(),
+  architectures: z.array(z.string()).nullish(),
+  text_config: quantizedSchema.nullish(),
+  llm_config: quantizedSchema.nullish(),
 });
 export type CheckpointConfig = z.infer<typeof checkpointSchema>;
 
@@ -58,10 +62,9 @@ function registry(): Registry {
 }
 
 export function quantizationOf(config: CheckpointConfig): Quantized | undefined {
-  const given =
-    config.quantization_config ??
-    config.compression_config ??
-    config.text_config?.quantization_config;
+  const given = [config, config.text_config, config.llm_config]
+    .flatMap((one) => [one?.quantization_config, one?.compression_config])
+    .find((one) => one);
   if (!given) return undefined;
   // Only the oldest bitsandbytes checkpoints name no method.
   const named = (given.quant_method ?? 'bitsandbytes').toLowerCase();

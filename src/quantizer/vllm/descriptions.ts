@@ -39,8 +39,8 @@ const BINARIES: DescriptionName[] = ['tokenizer.model', 'spiece.model'];
 
 /** Keys that name code to import, or a file or repository to read. No model needs them in a folder. */
 const NAMES_CODE =
-  /^(auto_map|custom_(pipelines|generate)|trust_remote_code|init_inputs|audio_tokenizer|transformers_weights|sentence_transformers|sbert_ce_default_activation_function|(use_)?(timm_|pretrained_)?backbone|use_kernels|kernel_config|_?(attn|experts)_implementation(_internal)?)$/;
-const NAMES_FILE = /^(vocab|merges)$|(^|_)(files?|filename|path|dir|url|repo|repo_id)$/;
+  /^(auto_map|custom_(pipelines|generate)|trust_remote_code|init_inputs|audio_tokenizer|transformers_weights|sentence_transformers|sbert_ce_default_activation_function|(use_)?(timm_|pretrained_)?backbone|use_kernels|kernel_config|_?(attn|experts)_implementation(_internal)?|\w+_files?)$/;
+const NAMES_FILE = /^(vocab|merges)$|(^|_)(filename|path|dir|url|repo|repo_id)$/;
 /** Without the repository that these name, the model is not whole. */
 const NAMES_MODEL = /^(speculators_config|(text|audio)_model_id)$/;
 

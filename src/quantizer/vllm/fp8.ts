@@ -6,7 +6,11 @@ import type { StoredTensor } from '../safetensors';
  * vLLM builds each architecture by its own code, and loads a layer of the wrong type without a word.
  * So FP8 is made only for those whose result test/quantizer/vllm/load.py has seen it load whole.
  */
-export const FP8_MODEL_TYPES = new Set(['llama']);
+export const FP8_MODEL_TYPES = new Set(
+  `apertus arcee cohere cohere2 deepseek_v2 deepseek_v3 ernie4_5 exaone4 gemma gemma2 gemma3 gemma3_text gemma4 gemma4_text glm glm4 glm4_moe glm4_moe_lite gpt_neox granite llama llava minimax_m2 ministral ministral3 mistral mistral3 mixtral olmo2 olmo3 olmoe phi phi3 qwen2 qwen2_5_vl qwen2_moe qwen3 qwen3_5 qwen3_5_text qwen3_5_moe qwen3_moe qwen3_next qwen3_vl seed_oss smollm3 stablelm starcoder2`.split(
+    ' ',
+  ),
+);
 
 const QUANTIZED =
   /^((q|k|v|o|qkv|out|gate|up|down|gate_up|q_a|q_b|kv_b)_proj|kv_a_proj_with_mqa|w[123]|fc[12]|c_(attn|proj|fc)|query_key_value|dense(_h_to_4h|_4h_to_h)?)$/;
@@ -48,7 +52,7 @@ export function whyNoFp8(modelType: string, tensors: StoredTensor[]): string | u
     const [rows = 0, columns = 0] = shape;
     if (isQuantized(tensor)) {
       // An odd number of scales would leave the next tensor unaligned.
-      if (rows % 2 === 0 && columns % COLUMN_STEP === 0) continue;
+      if (rows % 2 === 0 && columns > 0 && columns % COLUMN_STEP === 0) continue;
       return `${quote(name)} has the shape [${shape.join(', ')}], which does not divide into [2, ${COLUMN_STEP}]`;
     }
     if (/\.weight_scale$/.test(name)) return `it already has ${quote(name)}`;

@@ -16,7 +16,7 @@ import {
 } from './architectures';
 import { type Description, readDescriptions } from './descriptions';
 import { dimensionsOf, textConfigOf } from './dimensions';
-import { fp8Config, whyNoFp8 } from './fp8';
+import { FP8_MODEL_TYPES, fp8Config, whyNoFp8 } from './fp8';
 import { readPythonJson } from './python-json';
 import { type Conversion, layOutShard, type ShardLayout } from './shards';
 import { describeTokenizer } from './tokenizer';
@@ -31,7 +31,11 @@ const FIXES: Record<Wanted, GgufFixes> = {
 };
 const TORCH_TYPES = { f16: 'float16', bf16: 'bfloat16' };
 
-const modelOptSchema = z.object({ quantization: z.object({ quant_algo: z.string().max(32) }) });
+const modelOptSchema = z.object({
+  // vLLM takes this file for a quantization_config, so it may name no other method.
+  quant_method: z.string().startsWith('modelopt').optional(),
+  quantization: z.object({ quant_algo: z.string().max(32).nullish() }).optional(),
+});
 
 /** A folder that vLLM and transformers load, laid out before any weight is read. */
 export interface FolderPlan {
@@ -58,9 +62,11 @@ export async function planFolder(
   const { layers, ...sizes } = dimensionsOf(config, source);
   const shards = await readShards(source, FIXES[wanted]);
   const tensors = shards.flatMap((shard) => shard.tensors);
-  checkTensors(tensors, layers, sizes.vocabulary_size, label);
+  // Some other architectures number their layers in ways of their own.
+  checkTensors(tensors, FP8_MODEL_TYPES.has(family) ? layers : 0, sizes.vocabulary_size, label);
   if (wanted === 'reward') checkScoreHead(config, tensors, label);
-  const quantized = quantizationOf(config) ?? (await readModelOpt(source));
+  const modelOpt = await readModelOpt(source);
+  const quantized = quantizationOf(config) ?? modelOpt;
   const own = quantized?.type ?? floatTypeOf(tensors);
   if (own === undefined) {
     throw new Refusal(
@@ -107,7 +113,12 @@ function withoutNulls(config: object): object {
 /** NVIDIA's ModelOpt long described its checkpoints in a file of their own. */
 async function readModelOpt(source: ModelFiles): Promise<Quantized | undefined> {
   const found = await readJson(source, 'hf_quant_config.json', modelOptSchema);
-  return found && { method: 'modelopt', type: found.quantization.quant_algo.toLowerCase() };
+  return (
+    found && {
+      method: 'modelopt',
+      type: found.quantization?.quant_algo?.toLowerCase() ?? 'modelopt',
+    }
+  );
 }
 
 function checkScoreHead(config: CheckpointConfig, tensors: StoredTensor[], label: string): void {

@@ -180,6 +180,25 @@ export function storeContract(open: () => Promise<ArtifactStore>) {
       expect(await finish(changes, { ...PROVENANCE, ...provenance })).toBe(0);
     });
 
+    it('keeps the files before the one that failed', async () => {
+      const files = (after?) => [
+        { ...resumable(small), name: 'one' },
+        { ...resumable(large.subarray(0, 3 * MIB), after), name: 'two' },
+        { ...resumable(small), name: 'three' },
+      ];
+      const damaged = (): StreamMarker[] => [{ mark: 'damaged' }];
+      for (const after of [damaged, failAt(2)]) {
+        await expect(store.put('a', files(after), PROVENANCE)).rejects.toBe(BROKEN);
+      }
+      const last = files();
+      await store.put('a', last, PROVENANCE);
+      expect(last.map(({ starts }) => starts)).toEqual([[], [2 * MIB], [0]]);
+      const folder = await store.materialize('a', scratchFolder());
+      expect(last.map(({ name }) => sha256(readFileSync(path.join(folder, name))))).toEqual(
+        [small, large.subarray(0, 3 * MIB), small].map(sha256),
+      );
+    });
+
     it('leaves nothing after a refusal, or a removal', async () => {
       await fails(resumable(large, failAt(9)));
       const refused = resumable(large, failAt(10, new Refusal('NaN')));
