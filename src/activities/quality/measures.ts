@@ -9,7 +9,7 @@ import type { Conversation } from '../../chat/conversation';
 import { InferenceError } from '../../engines/inference';
 import { Refusal } from '../../platform/refusal';
 import { cancellation } from '../context';
-import { type ChatTarget, reachSubmission } from '../reach-submission';
+import { causeOfFailedReply, type ChatTarget, reachSubmission } from '../reach-submission';
 import { servicesOf } from '../reservations';
 import { liveServiceOf, requireService } from '../services';
 import type { QualityRun } from './run';
@@ -135,12 +135,6 @@ async function sample(
   }
 }
 
-/** A reply that the model cannot give is a result. A service that is down is an outage. */
-function causeOfFailedReply(error: unknown): string {
-  if (!(error instanceof InferenceError) || error.kind === 'unreachable') throw error;
-  return error.message;
-}
-
 function refuseRejected(error: unknown): never {
   if (!(error instanceof InferenceError) || error.kind !== 'rejected') throw error;
   throw new Refusal(`The engine could not read the test text. ${error.message}`);
@@ -155,9 +149,10 @@ async function reach({ dependencies }: QualityRun, id: string): Promise<ChatTarg
 async function readerOf({ dependencies }: QualityRun, id: string): Promise<Reader> {
   const { registry } = dependencies;
   const name = await asOutage(liveServiceOf(dependencies, id));
+  const { tokenizer } = (await registry.submissions.getInspected(id)).model.facts;
   return {
-    inference: await requireService(dependencies, name),
-    tokenizer: (await registry.submissions.getInspected(id)).model.facts.tokenizer,
+    inference: await requireService(dependencies, name, tokenizer),
+    tokenizer,
     context: (await registry.services.get(name)).spec.context,
   };
 }
