@@ -12,9 +12,9 @@ import { type Benchmark, type Row, median, milliseconds } from './measure';
 import { OLLAMA, timeOllama } from './ollama';
 
 const ROUNDS = 3;
-const MAX_MEMORY_BYTES = 400e6;
+export const MAX_MEMORY_BYTES = 400e6;
 /** Makes the command say its own peak of resident memory, threads included, in KiB. */
-const REPORT_PEAK = `process.on('exit', () => console.error('peak', process.resourceUsage().maxRSS));`;
+export const REPORT_PEAK = `process.on('exit', () => console.error('peak', process.resourceUsage().maxRSS));`;
 
 const execute = promisify(execFile);
 const seconds = (ms: number): string => `${(ms / 1000).toFixed(2)} s`;

@@ -86,6 +86,10 @@ const schema = z.object({
   head_dim: size,
   global_head_dim: size,
   num_global_key_value_heads: size,
+  per_layer_config: z
+    .record(z.string(), z.object({ head_dim: size, num_key_value_heads: size }))
+    .optional()
+    .catch(undefined),
   num_kv_shared_layers: size,
   kv_lora_rank: size,
   qk_rope_head_dim: size,
@@ -120,9 +124,17 @@ export function textConfigOf(config: Config): Config {
 export function dimensionsOf(config: Config, files: ModelFiles): Dimensions {
   const text = inUsualSpelling(textConfigOf(config));
   const sizes = parseConfig(schema, text, files);
+  const exceptions = new Map(
+    Object.entries(sizes.per_layer_config ?? {}).map(([layer, own]) => [Number(layer), own]),
+  );
+  const global = {
+    head_dim: sizes.global_head_dim,
+    num_key_value_heads: sizes.num_global_key_value_heads,
+  };
   const layers = Array.from({ length: sizes.num_hidden_layers }, (_, layer) => {
     const attention = attentionOf(layer, sizes, text);
-    return { attention, bytes: attention === 'none' ? 0 : cacheBytes(attention, sizes) };
+    const own = exceptions.get(layer) ?? (attention === 'full' ? global : {});
+    return { attention, bytes: attention === 'none' ? 0 : cacheBytes(sizes, own) };
   });
   const bytesOf = (some: typeof layers): number => sum(some.map(({ bytes }) => bytes));
   const sliding = bytesOf(layers.filter(({ attention }) => attention === 'sliding'));
@@ -174,13 +186,13 @@ function attentionOf(layer: number, sizes: Sizes, text: Config): 'full' | 'slidi
   return (layer + 1) % (sizes.sliding_window_pattern ?? Infinity) === 0 ? 'full' : 'sliding';
 }
 
-function cacheBytes(attention: 'full' | 'sliding', sizes: Sizes): number {
+/** `own` is where this layer differs from the others. */
+function cacheBytes(sizes: Sizes, own: Partial<Sizes>): number {
   const { kv_lora_rank, qk_rope_head_dim = 0, num_attention_heads = 1, hidden_size } = sizes;
   // Latent attention keeps one compressed vector for all heads.
   if (kv_lora_rank) return (kv_lora_rank + qk_rope_head_dim) * CACHE_VALUE_BYTES;
-  const own: Partial<Sizes> = attention === 'full' ? sizes : {};
-  const heads = own.num_global_key_value_heads ?? sizes.num_key_value_heads ?? num_attention_heads;
-  const width = own.global_head_dim ?? sizes.head_dim ?? hidden_size / num_attention_heads;
+  const heads = own.num_key_value_heads ?? sizes.num_key_value_heads ?? num_attention_heads;
+  const width = own.head_dim ?? sizes.head_dim ?? hidden_size / num_attention_heads;
   return 2 * heads * Math.ceil(width) * CACHE_VALUE_BYTES;
 }
 

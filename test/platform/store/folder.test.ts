@@ -62,6 +62,18 @@ it('hashes a file that has changed, whatever its date says, and only once if it 
   await expect(store.isDamaged('a')).rejects.toThrow(StoreUnavailable);
 });
 
+it('starts again if a finished file has changed before the retry', async () => {
+  const store = await open();
+  const files = (after?) => [
+    { ...resumable(Buffer.from('abc')), name: 'f' },
+    resumable(Buffer.from('def'), after),
+  ];
+  await expect(store.put('a', files(failAt(1)), PROVENANCE)).rejects.toBe(BROKEN);
+  writeFileSync(path.join(store.locate('a'), 'f'), 'abd');
+  await store.put('a', files(), PROVENANCE);
+  expect(readFileSync(path.join(store.locate('a'), 'f'), 'utf8')).toBe('abc');
+});
+
 it.each(['model.gguf', '.checkpoint-latest'])('starts again if %s has changed', async (name) => {
   const store = await open();
   const data = Buffer.alloc(10 * MIB, 1);
