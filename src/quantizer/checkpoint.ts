@@ -5,9 +5,9 @@ import { Refusal } from '../platform/refusal';
 import { formatBytes, sum } from '../platform/units';
 import { FAMILIES } from './families';
 import type { Family } from './families/family';
+import { readPythonJson } from './python-json';
 import { type Shard, readShard } from './safetensors';
 import { type Wanted, isServed } from './vllm/architectures';
-import { readPythonJson } from './vllm/python-json';
 
 /** Far above any real model. It bounds the list of pieces when a header claims an absurd size. */
 export const MAX_SOURCE_BYTES = 2e12;

@@ -4,6 +4,7 @@ import type { ModelFiles } from '../../platform/hub/source';
 import { Refusal } from '../../platform/refusal';
 import { MIB } from '../../platform/units';
 import { MAX_CHAT_TEMPLATE_LENGTH } from '../model';
+import { readPythonJson } from '../python-json';
 
 export const LLAMA_3_SPLIT = String.raw`(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+`;
 export const QWEN_2_SPLIT = LLAMA_3_SPLIT.replace('{1,3}', '');
@@ -116,7 +117,7 @@ export async function readTokenizer(
   const [saved, named, configured, templateFile, toolFile] = await Promise.all([
     readJson(files, 'tokenizer.json', definitionSchema),
     readJson(files, 'special_tokens_map.json', namedTokensSchema),
-    readJson(files, 'tokenizer_config.json', settingsSchema),
+    readPythonJson(files, 'tokenizer_config.json', settingsSchema),
     readText(files, 'chat_template.jinja'),
     readText(files, 'additional_chat_templates/tool_use.jinja'),
   ]);

@@ -9,7 +9,7 @@ import {
 import type { ModelFiles } from '../../platform/hub/source';
 import { isMapping } from '../../platform/input/problems';
 import { Refusal } from '../../platform/refusal';
-import { editPythonJson } from './python-json';
+import { editPythonJson } from '../python-json';
 
 export const MAX_CONFIG_DEPTH = 32;
 

@@ -17,7 +17,7 @@ import {
 import { type Description, readDescriptions } from './descriptions';
 import { dimensionsOf, textConfigOf } from './dimensions';
 import { FP8_MODEL_TYPES, fp8Config, whyNoFp8 } from './fp8';
-import { readPythonJson } from './python-json';
+import { readPythonJson } from '../python-json';
 import { type Conversion, layOutShard, type ShardLayout } from './shards';
 import { describeTokenizer } from './tokenizer';
 import { checkTensors, countParameters, floatTypeOf } from './weights';

@@ -4,6 +4,7 @@ import { readJson, readText, readWhole } from '../../platform/hub/contents';
 import type { ModelFiles } from '../../platform/hub/source';
 import { Refusal } from '../../platform/refusal';
 import type { TokenizerFacts } from '../model';
+import { readPythonJson } from '../python-json';
 import { findBoundaries, promptFacts } from '../tokenizer/prompt-facts';
 import { type Definition, type Settings, readTokenizer, vocabularySchema } from '../tokenizer/read';
 import { stepsOf } from '../tokenizer/scheme';
@@ -52,7 +53,7 @@ export async function describeTokenizer(
 }
 
 async function namesCode(files: ModelFiles): Promise<boolean> {
-  return Boolean((await readJson(files, 'tokenizer_config.json', codeSchema))?.auto_map);
+  return Boolean((await readPythonJson(files, 'tokenizer_config.json', codeSchema))?.auto_map);
 }
 
 function spacePrefixOf(definition: Definition, settings: Settings): TokenizerFacts['space_prefix'] {

@@ -58,11 +58,13 @@ def check_vllm(folder):
 
 
 def check_transformers(original, folder):
-    ids = torch.arange(3, 19)[None]
     loaded = type(original).from_pretrained(folder)
-    ours, theirs = (one(input_ids=ids).logits.float().flatten() for one in (loaded, original))
-    likeness = torch.cosine_similarity(ours, theirs, dim=0)
-    assert likeness > 0.98, f"the logits' cosine is {likeness:.3f}"
+    # The first call decompresses the weights.
+    assert loaded(input_ids=torch.arange(3, 19)[None]).logits.isfinite().all()
+    found = loaded.state_dict()
+    for name, weight in original.state_dict().items():
+        error = (found[name].float() - weight.float()).norm()
+        assert error <= 0.04 * weight.float().norm(), f"transformers has other values for {name}"
 
 
 def check(model_type, root):

@@ -17,6 +17,13 @@ SIZES = dict(
 VISION = dict(hidden_size=64, intermediate_size=64, num_hidden_layers=2, depth=2, num_heads=2,
               num_attention_heads=2, num_key_value_heads=2, out_hidden_size=128,
               deepstack_visual_indexes=[0], fullatt_block_indexes=[1])
+# Keys that published configs have, and that only vLLM needs.
+PUBLISHED = dict(
+    deepseek_v3=dict(topk_method="noaux_tc"),
+    glm4_moe=dict(head_dim=32),
+    glm4_moe_lite=dict(topk_method="noaux_tc", first_k_dense_replace=1),
+    minimax_m2=dict(rotary_dim=32, use_routing_bias=True),
+)
 
 
 def shrunk(config, sizes):
@@ -26,7 +33,7 @@ def shrunk(config, sizes):
     if "kv_lora_rank" in found:
         found.pop("head_dim", None)
         found["num_key_value_heads"] = found["num_attention_heads"]
-    return found
+    return {**found, **PUBLISHED.get(config.model_type, {})}
 
 
 def tiny_config(model_type, **changes):
@@ -45,9 +52,6 @@ def tiny_model(model_type, **changes):
     name = auto.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES.get(model_type)
     name = name or auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES[model_type]
     model = getattr(transformers, name)._from_config(tiny_config(model_type, **changes), dtype=torch.bfloat16)
-    # Published configs say this, and vLLM needs it to expect that tensor.
-    if any(name.endswith("e_score_correction_bias") for name in model.state_dict()):
-        model.config.topk_method = "noaux_tc"
     return model.eval()
 
 

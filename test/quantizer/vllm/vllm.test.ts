@@ -4,6 +4,7 @@ import { vllmModels } from '../../../src/engines/vllm/model';
 import { FolderStore } from '../../../src/platform/store/folder';
 import { identify } from '../../../src/quantizer';
 import { dimensionsOf } from '../../../src/quantizer/vllm/dimensions';
+import { writeFolder } from '../../../src/quantizer/vllm/folder';
 import { sha256 } from '../../platform/store/contract';
 import { checkpoint, config, folderWith, json } from '../../support/checkpoint';
 import { startHub } from '../../support/hub-server';
@@ -197,6 +198,13 @@ describe('an artifact', () => {
       'model.safetensors.index.json': expect.any(String),
       'manifest.json': expect.any(String),
     });
+  });
+
+  it('is never written over other files', async () => {
+    const folder = checkpoint();
+    await expect(writeFolder(await pin(folder), 'fp8', folder, () => {})).rejects.toThrow(
+      'not an empty folder',
+    );
   });
 
   it('has an index that finds every tensor, the scales too', async () => {

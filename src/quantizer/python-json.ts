@@ -1,8 +1,8 @@
 /** JSON as Python has it: `Infinity` and `NaN` are numbers, and 1.0 is not the same as 1. */
 import { randomUUID } from 'node:crypto';
 import type { z } from 'zod';
-import { type DescriptionName, parseAs, parseJson, readText } from '../../platform/hub/contents';
-import type { ModelFiles } from '../../platform/hub/source';
+import { type DescriptionName, parseAs, parseJson, readText } from '../platform/hub/contents';
+import type { ModelFiles } from '../platform/hub/source';
 
 const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"?|(-?(?:Infinity|\d[\d.eE+-]*)|NaN)/g;
 
