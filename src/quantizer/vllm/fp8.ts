@@ -6,14 +6,18 @@ import type { StoredTensor } from '../safetensors';
  * vLLM builds each architecture by its own code, and loads a layer of the wrong type without a word.
  * So FP8 is made only for those whose result test/quantizer/vllm/load.py has seen it load whole.
  */
-export const FP8_MODEL_TYPES = new Set(
-  `apertus arcee cohere cohere2 deepseek_v2 deepseek_v3 ernie4_5 exaone4 gemma gemma2 gemma3 gemma3_text gemma4 gemma4_text glm glm4 glm4_moe glm4_moe_lite gpt_neox granite llama llava minimax_m2 ministral ministral3 mistral mistral3 mixtral olmo2 olmo3 olmoe phi phi3 qwen2 qwen2_5_vl qwen2_moe qwen3 qwen3_5 qwen3_5_text qwen3_5_moe qwen3_moe qwen3_next qwen3_vl seed_oss smollm3 stablelm starcoder2`.split(
-    ' ',
-  ),
-);
+export const FP8_MODEL_TYPES = new Set([
+  ...['llama', 'llava', 'mistral', 'mistral3', 'ministral', 'ministral3', 'mixtral'],
+  ...['gemma', 'gemma2', 'gemma3', 'gemma3_text', 'gemma4', 'gemma4_text'],
+  ...['qwen2', 'qwen2_moe', 'qwen2_5_vl', 'qwen3', 'qwen3_moe', 'qwen3_next', 'qwen3_vl'],
+  ...['qwen3_5', 'qwen3_5_text', 'qwen3_5_moe', 'deepseek_v2', 'deepseek_v3', 'minimax_m2'],
+  ...['glm', 'glm4', 'glm4_moe', 'glm4_moe_lite', 'olmo2', 'olmo3', 'olmoe', 'phi', 'phi3'],
+  ...['apertus', 'arcee', 'cohere', 'cohere2', 'ernie4_5', 'exaone4', 'gpt_neox', 'granite'],
+  ...['seed_oss', 'smollm3', 'stablelm', 'starcoder2'],
+]);
 
 const QUANTIZED =
-  /^((q|k|v|o|qkv|out|gate|up|down|gate_up|q_a|q_b|kv_b)_proj|kv_a_proj_with_mqa|w[123]|fc[12]|c_(attn|proj|fc)|query_key_value|dense(_h_to_4h|_4h_to_h)?)$/;
+  /^((q|k|v|o|qkv|gate|up|down|gate_up|q_a|q_b|kv_b)_proj|kv_a_proj_with_mqa|w[123]|fc[12]|c_(proj|fc)|query_key_value|dense(_h_to_4h|_4h_to_h)?)$/;
 
 /** Heads, embeddings, routers, recurrent layers and other modalities, with all that is inside them. */
 const KEPT = [
@@ -21,14 +25,8 @@ const KEPT = [
   ...['gate', 'router', 'shared_expert_gate', 'linear_attn'],
   ...['per_layer_input_gate', 'per_layer_projection', 'per_layer_model_projection'],
   ...['mtp', 'eh_proj', 'shared_head'],
-  ...[
-    'vision_tower',
-    'visual',
-    'multi_modal_projector',
-    'embed_vision',
-    'audio_tower',
-    'embed_audio',
-  ],
+  ...['vision_tower', 'visual', 'multi_modal_projector', 'embed_vision'],
+  ...['audio_tower', 'embed_audio'],
 ];
 
 /** vLLM's kernels take rows in such steps. */

@@ -65,7 +65,7 @@ def edge_rows(dtype):
 
 
 def every_value(dtype, size=4096):
-    """Rows of 16-bit patterns in a scattered order, below a bound that falls. fp8.test.ts makes the same."""
+    """Rows of 16-bit patterns in a scattered order, below a bound that falls. vllm.test.ts makes the same."""
     index = torch.arange(size * 272)
     bound = 1 + (0x7F7F if dtype == torch.bfloat16 else 0x7BFF) * (1 + index // 272) // size
     bare = bound - 1 - (index * 7919) % bound.clamp(max=1 + 16 * (128 if dtype == torch.bfloat16 else 1024))
@@ -96,9 +96,7 @@ def cache(config):
 def dimensions():
     configs = [
         *map(tiny_config, ["llama", "mistral", "qwen2", "qwen3_5", "qwen3_next", "gemma2", "gpt_oss"]),
-        *map(tiny_config, ["deepseek_v3", "bloom", "opt"]),
-        tiny_config("gemma3"),
-        tiny_config("gemma4_text", num_hidden_layers=12, num_kv_shared_layers=4),
+        *map(tiny_config, ["deepseek_v3", "bloom", "opt", "gemma3", "gemma4_text"]),
         tiny_config("gpt2", n_embd=64, n_layer=3, n_head=2),
         tiny_config("gpt_bigcode", n_embd=64, n_layer=3, n_head=2),
         tiny_config("jamba", attn_layer_period=2, attn_layer_offset=1, use_mamba_kernels=False),

@@ -23,6 +23,7 @@ from vllm.model_executor.layers.quantization.compressed_tensors.compressed_tenso
     compressed_tensors_moe_w8a8_fp8 as experts,
 )
 from vllm.model_executor.model_loader import get_model_loader
+from vllm.model_executor.models import registry
 from vllm.utils.torch_utils import set_default_torch_dtype
 
 from tiny import save_tokenizer, tiny_model
@@ -82,6 +83,8 @@ def check(model_type, root):
 
 if __name__ == "__main__":
     transformers.logging.disable_progress_bar()
+    # vLLM would start another Python for each architecture.
+    registry._run_in_subprocess = lambda inspect: inspect()
     failed = []
     with tempfile.TemporaryDirectory() as root, torch.no_grad():
         for model_type in sys.argv[1:]:

@@ -17,12 +17,14 @@ SIZES = dict(
 VISION = dict(hidden_size=64, intermediate_size=64, num_hidden_layers=2, depth=2, num_heads=2,
               num_attention_heads=2, num_key_value_heads=2, out_hidden_size=128,
               deepstack_visual_indexes=[0], fullatt_block_indexes=[1])
-# Keys that published configs have, and that only vLLM needs.
+# Keys that published configs have, and that the defaults lack.
 PUBLISHED = dict(
     deepseek_v3=dict(topk_method="noaux_tc"),
+    gemma4_text=dict(num_experts=None, num_hidden_layers=12, num_kv_shared_layers=4),
     glm4_moe=dict(head_dim=32),
     glm4_moe_lite=dict(topk_method="noaux_tc", first_k_dense_replace=1),
-    minimax_m2=dict(rotary_dim=32, use_routing_bias=True),
+    minimax_m2=dict(rotary_dim=32, use_routing_bias=True, scoring_func="sigmoid"),
+    qwen2_5_vl_text=dict(rope_parameters=dict(rope_type="default", mrope_section=[4, 6, 6])),
 )
 
 
@@ -40,10 +42,11 @@ def tiny_config(model_type, **changes):
     usual = transformers.AutoConfig.for_model(model_type)
     if not hasattr(usual, "text_config"):
         return type(usual)(**{**shrunk(usual, SIZES), **changes})
-    parts = dict(text_config=(usual.text_config, SIZES), vision_config=(usual.vision_config, VISION))
+    vision = usual.vision_config or transformers.AutoConfig.for_model(f"{model_type}_vision")
+    parts = dict(text_config=(usual.text_config, SIZES), vision_config=(vision, VISION))
     return type(usual)(**{
         key: {"model_type": part.model_type, **shrunk(part, sizes)}
-        for key, (part, sizes) in parts.items() if part
+        for key, (part, sizes) in parts.items()
     })
 
 
