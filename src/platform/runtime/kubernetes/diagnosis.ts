@@ -23,6 +23,8 @@ const CRASHES_IN_A_LOOP = 2;
 const PULL_REASONS = ['ErrImagePull', 'ImagePullBackOff', 'InvalidImageName', 'ErrImageNeverPull'];
 const NO_SUCH_IMAGE =
   /not ?found|manifest unknown|does not exist|denied|unauthorized|forbidden|invalid|not present/i;
+const POLICY =
+  /violates PodSecurity|security context constraint|usage per|must specify|denied (the )?request| is invalid: /;
 
 export function diagnosePod(
   pod: V1Pod,
@@ -66,8 +68,13 @@ export function diagnoseRejection(status: number, message: string): Problem | un
         'Submit a smaller model, or ask the operator for a larger quota.',
     );
   }
-  const isPolicy = /violates PodSecurity|usage per|must specify|denied the request/.test(message);
-  if (!isPolicy && status !== 400 && status !== 422) return undefined;
+  if (/violates PodSecurity.*container "storage-initializer"/.test(message)) {
+    return refused(
+      `The namespace rejects KServe's storage initializer: ${message}. The operator must set ` +
+        "that in KServe's ClusterStorageContainer, as KServe's Helm chart does. Then resubmit.",
+    );
+  }
+  if (!POLICY.test(message) && status !== 400 && status !== 422) return undefined;
   return refused(
     `The cluster rejects Paddock's manifest: ${message}. ` +
       "The operator must correct Paddock's cluster settings. Then resubmit.",

@@ -107,7 +107,10 @@ export class KubernetesJobs {
     if (isLongOver('Complete')) return { outcome: 'succeeded' };
     if (isLongOver('Failed')) return POD_LOST;
     const events = this.cluster.watches.of('events').all();
-    const event = events.findLast(({ involvedObject }) => involvedObject.uid === metadata?.uid);
+    const event = events.findLast(
+      ({ reason, involvedObject }) =>
+        reason === 'FailedCreate' && involvedObject.uid === metadata?.uid,
+    );
     return event && diagnoseFailedCreation(event.message ?? '');
   }
 }

@@ -1,6 +1,6 @@
 import { isIPv6 } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { V1Pod } from '@kubernetes/client-node';
+import type { V1Deployment, V1Pod } from '@kubernetes/client-node';
 import { lastLinesOf } from '../../processes/last-lines';
 import type { ArtifactStore } from '../../store/store';
 import type { Death, Service, ServiceResult, Watcher } from '../runtime';
@@ -8,6 +8,7 @@ import { type Endpoint, type Server, serverNamed } from '../server';
 import { type Cluster, withoutRepeats } from './cluster';
 import { diagnoseFailedCreation, diagnosePod, lastEndOf, type Problem } from './diagnosis';
 import type { InferenceService, Kind } from './kinds';
+import { diagnoseReconcile } from './kserve-diagnosis';
 import { partsOf } from './labels';
 import type { ManifestContext } from './manifests/pod';
 import { kserveManifests, plainManifests, SERVICE_PORT } from './manifests/service';
@@ -28,6 +29,7 @@ export class KubernetesServices {
   ) {
     this.kind = context.config.PADDOCK_KSERVE ? 'inferenceservices' : 'deployments';
     this.watched = [this.kind, 'deployments', 'pods'];
+    if (context.config.PADDOCK_KSERVE) this.watched.push('events');
   }
 
   async apply(service: Service, watcher: Watcher): Promise<void> {
@@ -102,6 +104,8 @@ export class KubernetesServices {
       const found = watches.of(this.kind).get(name);
       if (!found) return 'absent';
       if (found.metadata?.deletionTimestamp) return 'dead';
+      // One ready replica is enough, whatever else is wrong.
+      if (this.hasReadyPod(name)) return 'up';
       return (this.diagnose(name)?.outcome ?? 'waiting') === 'waiting' ? 'up' : 'dead';
     };
     return watches.until(this.watched, check, signal);
@@ -125,20 +129,44 @@ export class KubernetesServices {
     return this.livePods(name).some(({ status }) => isReady(status?.conditions));
   }
 
-  /** One ready replica is enough. Otherwise the worst of what is wrong. */
+  /** The worst of what is wrong. */
   private diagnose(name: string): Problem | undefined {
-    if (this.hasReadyPod(name)) return undefined;
+    const ofPods = this.hasReadyPod(name) ? [] : this.diagnosePods(name);
+    const problems = [...ofPods, this.diagnoseKServe(name) ?? []].flat();
+    return problems.find(({ outcome }) => outcome !== 'waiting') ?? problems[0];
+  }
+
+  private diagnosePods(name: string): Problem[] {
     const scheduleSeconds = this.context.config.PADDOCK_SCHEDULE_TIMEOUT_SECONDS;
     const timeout = { now: Date.now(), scheduleSeconds };
     const ofPods = this.livePods(name).flatMap(
       (pod) => diagnosePod(pod, timeout, this.context.servers) ?? [],
     );
-    const ofDeployments = partsOf(name, this.cluster.watches.of('deployments').all())
+    const ofDeployments = this.deploymentsOf(name)
       .flatMap(({ status }) => status?.conditions ?? [])
       .filter(({ type, status }) => type === 'ReplicaFailure' && status === 'True')
       .map(({ message = '' }) => diagnoseFailedCreation(message));
-    const problems = [...ofPods, ...ofDeployments];
-    return problems.find(({ outcome }) => outcome !== 'waiting') ?? problems[0];
+    return [...ofPods, ...ofDeployments];
+  }
+
+  private diagnoseKServe(name: string): Problem | undefined {
+    if (this.kind !== 'inferenceservices') return undefined;
+    const { watches } = this.cluster;
+    const found = watches.of('inferenceservices').get(name);
+    const events = this.deploymentsOf(name).length > 0 ? [] : watches.of('events').all();
+    return found && diagnoseReconcile(found, events);
+  }
+
+  /** The Deployment of an earlier InferenceService of this name outlasts it by a moment. */
+  private deploymentsOf(name: string): V1Deployment[] {
+    const { watches } = this.cluster;
+    const current = watches.of(this.kind).get(name)?.metadata?.uid;
+    return partsOf(name, watches.of('deployments').all()).filter(
+      ({ metadata }) =>
+        !metadata?.ownerReferences?.some(
+          ({ kind, uid }) => kind === 'InferenceService' && uid !== current,
+        ),
+    );
   }
 
   /** A Deployment replaces the pods that were evicted. */

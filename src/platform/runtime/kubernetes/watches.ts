@@ -26,10 +26,10 @@ export class Watches {
   of<K extends Kind>(kind: K): Mirror<K> {
     let mirror = this.mirrors.get(kind);
     if (!mirror) {
-      // Events carry no labels. They alone say why a Job has no pod.
+      // Events carry no labels. They alone say why a Job has no pod, or why KServe does nothing.
       const selector: Query =
         kind === 'events'
-          ? { fieldSelector: 'reason=FailedCreate' }
+          ? { fieldSelector: 'type=Warning' }
           : { labelSelector: installationSelector(this.installation) };
       mirror = new Mirror<Kind>(this.api, kind, selector, () => this.changed());
       this.mirrors.set(kind, mirror);

@@ -27,6 +27,15 @@ const QUICK_STOP = { terminationGracePeriodSeconds: 10 };
 /** Where KServe puts what it has downloaded. */
 const MODELS_MOUNT = { name: 'models', mountPath: '/mnt/models' };
 
+/** Only Paddock calls a service. KServe reads the first label without Knative, the second with it. */
+const NO_INGRESS = {
+  'networking.kserve.io/visibility': 'cluster-local',
+  'networking.knative.dev/visibility': 'cluster-local',
+};
+
+/** Where a patch has removed a limit, KServe would set one core or 2 GiB. No node has this much. */
+const NO_LIMITS = { cpu: '4096', memory: '64Ti' };
+
 /** `artifactUri` is the artifact's folder in S3, ending in a slash. */
 export function kserveManifests(
   context: ManifestContext,
@@ -40,7 +49,7 @@ export function kserveManifests(
     containers: [server.container],
   });
   const containers = spec.containers.map((container) =>
-    container.name === MAIN_CONTAINER ? { ...container, name: 'kserve-container' } : container,
+    container.name === MAIN_CONTAINER ? asPredictor(container) : container,
   );
   const replicas = replicasOf(context, service);
   const inferenceService: InferenceService = {
@@ -48,9 +57,12 @@ export function kserveManifests(
     kind: 'InferenceService',
     metadata: {
       name: service.name,
-      // Only Paddock calls it, so KServe is to give it no route from outside.
-      labels: { ...metadata.labels, 'networking.kserve.io/visibility': 'cluster-local' },
+      labels: { ...metadata.labels, ...NO_INGRESS },
       annotations: {
+        // Knative, the default, rejects most of this pod. Every KServe knows this name of the mode.
+        'serving.kserve.io/deploymentMode': 'RawDeployment',
+        // KServe reads the first if Helm installed it, and the second if kustomize did.
+        'serving.kserve.io/secretName': service.name,
         'serving.kserve.io/storageSecretName': service.name,
         ...metadata.annotations,
       },
@@ -106,6 +118,11 @@ export function plainManifests(
       },
     },
   ];
+}
+
+function asPredictor({ resources, ...container }: V1Container): V1Container {
+  const limits = { ...NO_LIMITS, ...resources?.limits };
+  return { ...container, name: 'kserve-container', resources: { ...resources, limits } };
 }
 
 function workloadOf({ name, spec }: Service): Workload {
