@@ -24,6 +24,7 @@ export type ClusterPipeline = Awaited<ReturnType<typeof startClusterPipeline>>;
 export async function startClusterPipeline(
   settings: Record<string, string> = {},
   judge?: JudgeChoice,
+  start = startCluster,
 ) {
   const stops = [];
   const stop = async () => {
@@ -34,7 +35,7 @@ export async function startClusterPipeline(
     return part;
   };
   try {
-    const cluster = keep(await startCluster(), (it) => it.stop());
+    const cluster = keep(await start(), (it) => it.stop());
     const minio = keep(await startMinio(), (it) => it.stop());
     const postgres = keep(await startPostgres(), (it) => it.stop());
     const hub = keep(await startModelHub(judge), (it) => it.close());

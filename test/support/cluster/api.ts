@@ -37,8 +37,10 @@ export function connect({ server, certificate, token }: Access) {
     });
     const status = response.statusCode ?? 0;
     if (status < 300) return response;
-    throw Object.assign(new Error(`${method} ${path}: ${status} ${await text(response)}`), {
+    const answer = await text(response);
+    throw Object.assign(new Error(`${method} ${path}: ${status} ${answer}`), {
       status,
+      body: answer,
     });
   }
 

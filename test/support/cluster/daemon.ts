@@ -18,6 +18,7 @@ export class Daemon {
     private readonly folder: string,
     private readonly name: string,
     private readonly command: string[],
+    private readonly env: Record<string, string> = {},
   ) {}
 
   get pid(): number {
@@ -29,7 +30,12 @@ export class Daemon {
     this.id = await startDetached({
       command,
       args,
-      env: { HOME: this.folder, PATH: process.env.PATH, ETCD_UNSUPPORTED_ARCH: process.arch },
+      env: {
+        HOME: this.folder,
+        PATH: process.env.PATH,
+        ETCD_UNSUPPORTED_ARCH: process.arch,
+        ...this.env,
+      },
       logFile: this.logFile,
       recordFile: path.join(this.folder, this.name, 'process.json'),
     });

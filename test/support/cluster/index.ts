@@ -16,7 +16,7 @@ export type TestCluster = Awaited<ReturnType<typeof startCluster>>;
  * A real control plane on loopback, with stand-ins for the kubelet, kube-proxy and KServe's
  * controller. The programs' logs are in `folder`.
  */
-export async function startCluster() {
+export async function startCluster({ realKServe }: Pick<Settings, 'realKServe'> = {}) {
   const folder = scratchFolder();
   // Every cluster has addresses of its own, so that pods can listen on their manifests' ports.
   const [second, third] = [randomInt(16, 255), 2 * randomInt(127)];
@@ -29,6 +29,7 @@ export async function startCluster() {
     keyFile: plane.keyFile,
     podNetwork: `127.${second}.${third + 1}`,
     llamaServer: await writeServerScript(scratchFolder()),
+    realKServe,
   };
   const settingsFile = path.join(folder, 'stand-ins.json');
   writeFileSync(settingsFile, JSON.stringify(settings));
@@ -79,15 +80,19 @@ export async function startCluster() {
       return writeKubeconfig(file, { ...access, server, token: status.token }, namespace);
     },
 
-    async installKServe(): Promise<{ real: boolean }> {
-      const { definition, real } = kserveDefinition();
-      await request('POST', '/apis/apiextensions.k8s.io/v1/customresourcedefinitions', definition);
+    async installKServe(definitions = [kserveDefinition()]): Promise<void> {
+      for (const definition of definitions) {
+        await request(
+          'POST',
+          '/apis/apiextensions.k8s.io/v1/customresourcedefinitions',
+          definition,
+        );
+      }
       await apiServer.until(() => request('GET', pathOf('inferenceservices')));
       await apiServer.until(() => request('GET', path.posix.dirname(pathOf('inferenceservices'))));
       // Left running, the garbage collector would take up to 30 s to learn of the new kind.
       await controllers.stop();
       await controllers.start();
-      return { real };
     },
 
     /** Pods and routes keep running. The controllers restart too, to spare their long back-off. */

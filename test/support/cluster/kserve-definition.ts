@@ -29,12 +29,12 @@ const SCHEMALESS = {
 };
 
 /** KServe's own definition where a copy is at hand, otherwise one that accepts any field. */
-export function kserveDefinition(): { definition: object; real: boolean } {
+export function kserveDefinition(): object {
   const file = process.env.KSERVE_CRD || path.resolve(__dirname, BESIDE_THE_PROJECT);
-  if (!existsSync(file)) return { definition: SCHEMALESS, real: false };
+  if (!existsSync(file)) return SCHEMALESS;
   const bytes = readFileSync(file);
   const source = (file.endsWith('.gz') ? gunzipSync(bytes) : bytes).toString();
   const definition: V1CustomResourceDefinition = parse(source);
   delete definition.spec.conversion;
-  return { definition, real: true };
+  return definition;
 }

@@ -1,9 +1,8 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { COMMAND_PATH } from '../../../../src/platform/paths';
+import { INSTALLS } from './kserve-pod';
 import { type Settings, typescriptCommand } from './settings';
-
-export const INITIALIZER_IMAGE = 'storage-initializer:test';
 
 export interface Image {
   entryPoint: string[];
@@ -11,7 +10,11 @@ export interface Image {
 }
 
 /** An image is a PATH and an entry point. */
-export function buildImages({ folder, llamaServer }: Settings): Map<string | undefined, Image> {
+export function buildImages({
+  folder,
+  llamaServer,
+  realKServe,
+}: Settings): Map<string | undefined, Image> {
   const paddockFolder = path.join(folder, 'paddock-image');
   const quoted = [process.execPath, COMMAND_PATH].map((word) => `'${word.replace(/'/g, `'\\''`)}'`);
   mkdirSync(paddockFolder, { recursive: true });
@@ -26,9 +29,11 @@ export function buildImages({ folder, llamaServer }: Settings): Map<string | und
       AWS_EC2_METADATA_DISABLED: 'true',
     },
   });
+  const initializer = image(realKServe?.initializer ?? typescriptCommand('storage-initializer.ts'));
   return new Map([
     ['paddock:test', image(['paddock'], paddockFolder, path.dirname(llamaServer))],
     ['llama-server:test', image([llamaServer])],
-    [INITIALIZER_IMAGE, image(typescriptCommand('storage-initializer.ts'))],
+    [INSTALLS.helm.image, initializer],
+    [INSTALLS.kustomize.image, initializer],
   ]);
 }

@@ -11,6 +11,13 @@ export interface Settings {
   /** The first three parts of every pod's address. */
   podNetwork: string;
   llamaServer: string;
+  /** Given where KServe's own controller runs, in place of the stand-in. */
+  realKServe?: {
+    /** The command of KServe's own storage initializer. */
+    initializer: string[];
+    /** The controller gives out Services' names, which are looked up here. */
+    hostsFile: string;
+  };
 }
 
 /** Runs a file of this folder. */

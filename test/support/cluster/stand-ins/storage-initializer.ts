@@ -8,11 +8,12 @@ import { GetObjectCommand, paginateListObjectsV2, S3Client } from '@aws-sdk/clie
 async function download(uri: string, folder: string, env: NodeJS.ProcessEnv): Promise<void> {
   const { AWS_ACCESS_KEY_ID: accessKeyId, AWS_SECRET_ACCESS_KEY: secretAccessKey } = env;
   if (!accessKeyId || !secretAccessKey) throw new Error('Unable to locate credentials');
-  if (!env.S3_ENDPOINT) throw new Error('The Secret names no endpoint, and tests do not call AWS');
+  if (!env.AWS_ENDPOINT_URL)
+    throw new Error('The Secret names no endpoint, and tests do not call AWS');
   const [, Bucket, Prefix] = /^s3:\/\/([^/]+)\/(.*)$/.exec(uri) ?? [];
   if (!Bucket) throw new Error(`Cannot recognize storage type for ${uri}`);
   const client = new S3Client({
-    endpoint: `${env.S3_USE_HTTPS === '0' ? 'http' : 'https'}://${env.S3_ENDPOINT}`,
+    endpoint: env.AWS_ENDPOINT_URL,
     region: env.AWS_DEFAULT_REGION ?? 'us-east-1',
     forcePathStyle: env.S3_USER_VIRTUAL_BUCKET !== 'true',
     credentials: { accessKeyId, secretAccessKey },
