@@ -55,14 +55,18 @@ export const SECTIONS: { title: string; settings: object; note?: string }[] = [
   {
     title: 'The registry',
     settings: DATABASE_SETTINGS,
-    note: "The first process to open a PostgreSQL database runs the migrations while the others wait. Percent-encode `@`, `/`, `?` and `#` in the password, or give it in `PGPASSWORD`. For TLS, add `?sslmode=verify-full`, and `&sslrootcert=<file>` for a private authority. Each process opens up to 10 connections, and a query fails after 60 s.\n\nKubernetes workers can share one database and need no writable `PADDOCK_HOME`. With the local runtime or a folder store, the first worker claims the registry with the id in its home's `home-id` file, and workers of other homes are refused. If that home is lost, run `delete from installation where name = 'home';`.",
+    note: "The first process to open a PostgreSQL database runs the migrations while the others wait. Percent-encode `@`, `/`, `?` and `#` in the password, or give it in `PGPASSWORD`. For TLS, add `?sslmode=verify-full`, and for a private authority `&sslrootcert=<file>` or `PGSSLROOTCERT`. PgBouncer works in session and transaction mode. Each process opens up to 10 connections, and a query fails after 60 s.\n\nKubernetes workers can share one database and need no writable `PADDOCK_HOME`. With the local runtime or a folder store, the first worker claims the registry with the id in its home's `home-id` file, and workers of other homes are refused. If that home is lost, run `delete from installation where name = 'home';`.",
   },
   {
     title: 'Temporal',
     settings: TEMPORAL_SETTINGS,
     note: "The TLS and API key settings do not apply to Paddock's own dev server. A worker reads the files when it starts, so restart it after renewing a certificate. TLS, mTLS and API keys have been tested only against a proxy in front of the dev server, not Temporal Cloud.",
   },
-  { title: 'The hub', settings: HUB_SETTINGS },
+  {
+    title: 'The hub',
+    settings: HUB_SETTINGS,
+    note: 'Requests to the hub and to S3 are tunnelled through `HTTPS_PROXY`, or `HTTP_PROXY` for an `http://` address. They go directly to loopback, `.svc`, `.cluster.local`, and the domains, `host:port`s and CIDR ranges in `NO_PROXY`. For a private authority, set `NODE_EXTRA_CA_CERTS`. On Kubernetes, workers pass all four on to jobs and downloads.',
+  },
   {
     title: 'The artifact store',
     settings: STORE_SETTINGS,
@@ -175,7 +179,7 @@ export const DESCRIPTIONS: Record<keyof Config, string | [meaning: string, whenU
     '`false` gives a plain Deployment and Service. Change it only while nothing is deployed.',
   PADDOCK_IMAGE: ["Paddock's own image", 'Required'],
   PADDOCK_SERVICE_IMAGE: [
-    "An image whose entry point is `llama-server`, such as llama.cpp's CUDA build",
+    "An image whose entry point is `llama-server`, such as llama.cpp's CUDA build. GPUs require it, unless `PADDOCK_ENGINE` is `vllm`. It may equal `PADDOCK_IMAGE`, if that has a GPU build.",
     "Paddock's own",
   ],
   PADDOCK_PULL_SECRETS: 'Names of image pull secrets',
@@ -183,8 +187,10 @@ export const DESCRIPTIONS: Record<keyof Config, string | [meaning: string, whenU
     "The pods' account, for ambient S3 credentials. Its API token is never mounted.",
     "The namespace's default",
   ],
+  PADDOCK_FIXED_USER:
+    'Runs pods as user and group 65534. `false` leaves the ids to the cluster, as OpenShift requires.',
   PADDOCK_REPLICAS: 'Pods for each chat model',
-  PADDOCK_GPUS: "GPUs for each chat model's pod",
+  PADDOCK_GPUS: "GPUs for each chat or reward model's pod. The embedded judge and jobs get none.",
   PADDOCK_GPU_MEMORY_GB: "One GPU's memory. A model then gets as many GPUs as it needs.",
   PADDOCK_GPU_RESOURCE: "The GPUs' resource name",
   PADDOCK_SERVICE_CPUS: [
@@ -192,13 +198,14 @@ export const DESCRIPTIONS: Record<keyof Config, string | [meaning: string, whenU
     "By the model's size",
   ],
   PADDOCK_MEMORY_HEADROOM:
-    "A service's memory limit, as a multiple of the estimate from its weights, context and slots",
+    "A service's memory limit, as a multiple of the estimate from its weights, context and slots. With GPUs, of what the engine needs on the host.",
   PADDOCK_JOB_CPUS: 'Cores for a quantizer job',
   PADDOCK_JOB_MEMORY_GB: 'Memory for a quantizer job',
   PADDOCK_NODE_SELECTOR: 'Node labels for all pods, in JSON or YAML',
   PADDOCK_TOLERATIONS: 'Tolerations for all pods, in JSON or YAML',
   PADDOCK_POD_PATCH: 'A [patch](../cluster.md#gpus-and-pod-patches) for all pods',
-  PADDOCK_MODEL_POD_PATCH: "A second one, for chat models' pods only",
+  PADDOCK_MODEL_POD_PATCH:
+    "A second one, for chat models' pods and for reward models' that have GPUs",
   PADDOCK_SCHEDULE_TIMEOUT_SECONDS: 'How long a pod may wait for a node to appear',
   PADDOCK_LOG_FORMAT: "The worker's and the portal's log: `text` or `json`",
   PADDOCK_LOG_LEVEL: 'The least level that is logged: `debug`, `info`, `warn` or `error`',
@@ -210,6 +217,14 @@ export const DESCRIPTIONS: Record<keyof Config, string | [meaning: string, whenU
     "The address that both the portal and the worker's metrics port listen on. In a pod, `0.0.0.0`.",
   PADDOCK_SHUTDOWN_SECONDS: 'How long short activities may go on after SIGTERM, at most 3600',
   PADDOCK_TEMPORAL_PATH: ['The `temporal` executable', 'Found or installed'],
+  PADDOCK_ENGINE: 'The engine of submissions that name none: `llama.cpp` or `vllm`',
+  PADDOCK_VLLM_PATH: ['The `vllm` executable, on one machine', '`vllm` on `PATH`'],
+  PADDOCK_VLLM_IMAGE: [
+    "The image that serves vLLM's submissions on Kubernetes, such as `vllm/vllm-openai:v0.32.0`",
+    'Such submissions are refused',
+  ],
+  PADDOCK_VLLM_ARGS:
+    'Further arguments for `vllm serve`, separated by spaces, such as `--enforce-eager`',
   PADDOCK_LLAMA_SERVER_PATH: ['The `llama-server` executable', 'Found or installed'],
   PADDOCK_RELEASES_URL:
     'Where release archives of Temporal and llama.cpp come from, without a conda client',

@@ -11,6 +11,8 @@ import type { Config } from '../config';
 import { engineOf, DEFAULT_ENGINE, ENGINES } from '../engines';
 import type { Identity } from '../platform/access/identity';
 import { nearestExisting, spaceAt } from '../platform/disk';
+import { statusOfHub } from '../platform/hub/request';
+import { isUntrusted, TRUST_ADVICE } from '../platform/network';
 import { PACKAGE_ROOT, WORKFLOW_BUNDLE_PATH } from '../platform/paths';
 import { findProgram, type Installable } from '../platform/programs';
 import { findCondaClient } from '../platform/programs/install';
@@ -188,17 +190,18 @@ async function checkJudge(config: Config): Promise<Verdict> {
   return ok(`${describeJudge(config).name} got a safe and an unsafe text right`);
 }
 
-async function checkHub({ HF_ENDPOINT }: Config): Promise<Verdict> {
+async function checkHub({ HF_ENDPOINT, PADDOCK_CACHE }: Config): Promise<Verdict> {
   try {
-    const signal = AbortSignal.timeout(10_000);
-    const { status } = await fetch(HF_ENDPOINT, { method: 'HEAD', redirect: 'manual', signal });
+    const access = { endpoint: HF_ENDPOINT, cache: PADDOCK_CACHE, timeoutSeconds: 10 };
+    const status = await statusOfHub({ access });
     // A mirror may answer 404 at its root, so only a server error counts.
     if (status >= 500) throw new Error(`it answered ${status}`);
     return ok(HF_ENDPOINT);
   } catch (error) {
+    const fix = isUntrusted(error) ? TRUST_ADVICE : 'Check the network and HF_ENDPOINT.';
     return warning(
       `${HF_ENDPOINT} cannot be reached: ${describeError(error)}`,
-      'Check the network and HF_ENDPOINT. Models in local folders work without the hub.',
+      `${fix} Models in local folders work without the hub.`,
     );
   }
 }

@@ -20,6 +20,10 @@ const EVERYTHING = {
   },
   store: { endpoint: 'http://minio.test:9000', region: 'eu-west-1', existingSecret: 's3' },
   hub: { endpoint: 'https://hub.test', token: { existingSecret: 'hub' } },
+  database: { caSecret: 'rds' },
+  caSecret: 'company',
+  proxy: { existingSecret: 'proxy' },
+  fixedUser: false,
   secretKey: { existingSecret: 'sealing' },
   portal: { ingress: { host: 'paddock.test', tlsSecret: 'paddock-tls' } },
   kserve: false,
@@ -28,7 +32,10 @@ const EVERYTHING = {
   models: {
     namespace: 'models',
     serviceAccount: { annotations: { role: 'reader' } },
-    image: 'acme/cuda',
+    engine: 'vllm',
+    image: 'acme/cuda:1',
+    vllmImage: 'acme/vllm:1',
+    vllmArgs: ['--enforce-eager', '--seed', 7],
     gpus: 1,
     gpuMemoryGB: 80,
     nodeSelector: { pool: 'models' },
@@ -123,6 +130,10 @@ test('values reach the settings unchanged', () => {
     PADDOCK_NAMESPACE: 'models',
     PADDOCK_KSERVE: false,
     PADDOCK_MAX_SERVICES: 7,
+    PADDOCK_FIXED_USER: false,
+    PADDOCK_ENGINE: 'vllm',
+    PADDOCK_VLLM_IMAGE: 'acme/vllm:1',
+    PADDOCK_VLLM_ARGS: ['--enforce-eager', '--seed', '7'],
     PADDOCK_TOLERATIONS: EVERYTHING.models.tolerations,
     PADDOCK_POD_PATCH: EVERYTHING.models.podPatch,
     PADDOCK_MODEL_POD_PATCH: { spec: { nodeSelector: null } },
@@ -130,7 +141,7 @@ test('values reach the settings unchanged', () => {
   });
 });
 
-test('every variable that the chart sets is one that Paddock or the AWS SDK reads', () => {
+test('every variable that the chart sets is one that Paddock, Node or a library reads', () => {
   const secrets = podOf(full).spec!.containers[0]!.env!.map(({ name }) => name);
   const known: string[] = SETTING_NAMES;
   const names = [...Object.keys(settingsOf(full)), ...secrets];
@@ -139,6 +150,10 @@ test('every variable that the chart sets is one that Paddock or the AWS SDK read
     'AWS_REGION',
     'AWS_SECRET_ACCESS_KEY',
     'AWS_SESSION_TOKEN',
+    'HTTPS_PROXY',
+    'NODE_EXTRA_CA_CERTS',
+    'PGSSLMODE',
+    'PGSSLROOTCERT',
   ]);
 });
 
@@ -169,16 +184,25 @@ test('an Ingress, if asked for, leads to the port that the portal listens on', (
   });
 });
 
-test.each(['worker', 'portal'])("Temporal's certificates are where the %s looks", (role) => {
+test.each(['worker', 'portal'])('certificates are where the %s looks', (role) => {
   const { containers, volumes = [] } = podOf(full, role).spec!;
   const files = containers[0]!.volumeMounts!.flatMap(({ name, mountPath }) => {
     const { secretName, items = [] } = volumes.find((one) => one.name === name)!.secret ?? {};
     return items.map(({ key, path }) => [`${mountPath}/${path}`, `${secretName} ${key}`] as const);
   });
-  const sources = ['CLIENT_CERT', 'CLIENT_KEY', 'SERVER_CA_CERT'].map((part) =>
-    new Map<string, string>(files).get(settingsOf(full)[`TEMPORAL_TLS_${part}_PATH`]!),
+  const sourceOf = (name: string) => new Map<string, string>(files).get(settingsOf(full)[name]!);
+  const temporal = ['CLIENT_CERT', 'CLIENT_KEY', 'SERVER_CA_CERT'].map((part) =>
+    sourceOf(`TEMPORAL_TLS_${part}_PATH`),
   );
-  expect(sources).toEqual(['client tls.crt', 'client tls.key', 'authority ca.crt']);
+  expect(temporal).toEqual(['client tls.crt', 'client tls.key', 'authority ca.crt']);
+  expect(sourceOf('NODE_EXTRA_CA_CERTS')).toBe('company ca.crt');
+  expect(sourceOf('PGSSLROOTCERT')).toBe('rds ca.crt');
+});
+
+test.each(['worker', 'portal'])("the %s's user can be left to the cluster", (role) => {
+  const confined = { runAsNonRoot: true, seccompProfile: { type: 'RuntimeDefault' } };
+  expect(podOf(plain, role).spec!.securityContext).toMatchObject({ runAsUser: 65534 });
+  expect(podOf(full, role).spec!.securityContext).toEqual(confined);
 });
 
 test('a change of settings replaces the workers', () => {
@@ -198,6 +222,9 @@ test.each([
   [{ settings: { HF_TOKEN: 'hf_x' } }, 'hub.token.existingSecret'],
   [{ settings: { PADDOCK_SECRET_KEY: 'x' } }, 'secretKey.existingSecret'],
   [{ settings: { PADDOCK_KSERVE: false } }, 'Use the value kserve instead'],
+  [{ settings: { HTTPS_PROXY: 'http://ada:x@proxy.test' } }, 'proxy.existingSecret'],
+  [{ models: { gpus: 1 } }, `--set models.image=paddock:${version}`],
+  [{ models: { gpuMemoryGB: 80, engine: 'vllm', image: 'cuda:1' } }, 'models.vllmImage must name'],
   [{ models: { namespace: 'n'.repeat(30) } }, 'at most 29 characters'],
 ])('%j is refused', async (values, message) => {
   await expect(renderChart('team', values)).rejects.toThrow(message);

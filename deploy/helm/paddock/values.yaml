@@ -27,6 +27,7 @@ database:
   # Required: a Secret that holds a postgres:// address.
   # existingSecret: paddock-database
   key: url
+  caSecret: '' # A Secret with ca.crt, for a private authority such as RDS's. It turns TLS on.
 
 store:
   # Required.
@@ -42,6 +43,19 @@ hub:
   token:
     existingSecret: ''
     key: token
+
+# A Secret with ca.crt: private authorities of the hub, the store or a proxy. Workers pass them on
+# to jobs and downloads.
+caSecret: ''
+
+# HTTPS_PROXY, for the hub and the store: http://user:password@host:port. It is passed on likewise.
+# List exceptions in settings.NO_PROXY. Names under .svc and .cluster.local need no entry.
+proxy:
+  existingSecret: ''
+  key: url
+
+# false leaves every pod's user and group ids to the cluster, as OpenShift requires.
+fixedUser: true
 
 # PADDOCK_SECRET_KEY, which encrypts private repositories' tokens: 32 random characters or more.
 secretKey:
@@ -75,7 +89,11 @@ models:
   namespace: '' # An existing one. The release's by default.
   serviceAccount:
     annotations: {}
-  image: '' # PADDOCK_SERVICE_IMAGE
+  engine: llama.cpp # Or vllm. For submissions that name none.
+  # With GPUs, that engine's image is required. Give it a fixed tag.
+  image: '' # PADDOCK_SERVICE_IMAGE, such as my-registry/llama.cpp:server-cuda-b9222
+  vllmImage: '' # Such as vllm/vllm-openai:v0.32.0
+  vllmArgs: [] # Further arguments for `vllm serve`, such as --enforce-eager
   replicas: 1
   gpus: 0
   # gpuMemoryGB: 80

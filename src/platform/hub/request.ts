@@ -1,6 +1,7 @@
 import http, { type IncomingHttpHeaders, type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { type Agents, isUntrusted, proxyAgents, TRUST_ADVICE } from '../network';
 import { Refusal, describeError } from '../refusal';
 import type { HubAccess } from './source';
 
@@ -11,6 +12,9 @@ export const MAX_REDIRECTS = 8;
 const REDIRECTS = [301, 302, 303, 307, 308];
 /** The hub's final answers about a repository or a file. Any other failure is retried. */
 const FINAL_STATUSES = [401, 403, 404, 410, 451];
+
+/** Kept, so that requests through a proxy share their connections. */
+const AGENTS = new WeakMap<HubAccess, Agents>();
 
 export interface Connection {
   access: HubAccess;
@@ -81,6 +85,13 @@ export async function request(
   throw new Error(`more than ${MAX_REDIRECTS} redirects`);
 }
 
+/** The status at the hub's root, by the route that downloads take. */
+export async function statusOfHub(connection: Connection): Promise<number> {
+  const response = await send(connection, 'HEAD', new URL(connection.access.endpoint), {});
+  response.destroy();
+  return response.statusCode ?? 0;
+}
+
 export async function head(connection: Connection, path: string): Promise<Answer> {
   for (let failures = 1; ; failures++) {
     try {
@@ -121,7 +132,9 @@ export async function pauseOrGiveUp(
   if (failures >= ATTEMPTS || asked > MAX_RETRY_AFTER_SECONDS) {
     throw new HubUnavailable(
       `Could not fetch ${path} from ${new URL(access.endpoint).host}: ${describeError(error)}. ` +
-        'Check the network and HF_ENDPOINT, or try again later.',
+        (isUntrusted(error)
+          ? TRUST_ADVICE
+          : 'Check the network and HF_ENDPOINT, or try again later.'),
     );
   }
   const seconds = Math.max(asked, FIRST_DELAY_SECONDS * 4 ** (failures - 1));
@@ -134,8 +147,12 @@ function send(
   url: URL,
   headers: Record<string, string>,
 ): Promise<IncomingMessage> {
+  const agents = AGENTS.get(access) ?? proxyAgents(access.timeoutSeconds);
+  AGENTS.set(access, agents);
+  const isSecure = url.protocol === 'https:';
   return new Promise((resolve, reject) => {
-    const outgoing = (url.protocol === 'https:' ? https : http).request(url, {
+    const outgoing = (isSecure ? https : http).request(url, {
+      agent: isSecure ? agents.httpsAgent : agents.httpAgent,
       method,
       signal,
       headers: { 'user-agent': 'paddock', 'accept-encoding': 'identity', ...headers },

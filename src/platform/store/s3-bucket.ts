@@ -3,6 +3,7 @@ import type { Readable } from 'node:stream';
 import * as s3 from '@aws-sdk/client-s3';
 import { S3Client } from '@aws-sdk/client-s3';
 import type { Config } from '../../config';
+import { isUntrusted, proxyAgents, TRUST_ADVICE } from '../network';
 import { describeError } from '../refusal';
 import { StoreUnavailable } from './store';
 
@@ -196,9 +197,10 @@ export class Bucket {
     const where = `s3://${this.name}${endpoint ? ` at ${endpoint}` : ''}`;
     const what = `${describeError(cause)}${status ? ` (HTTP ${status})` : ''}`;
     const isDenied = status === 401 || status === 403 || name === 'CredentialsProviderError';
-    const fix = isDenied
-      ? ' Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, and their rights to the bucket.'
-      : '';
+    let fix = isUntrusted(cause) ? `. ${TRUST_ADVICE}` : '';
+    if (isDenied) {
+      fix = ' Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, and their rights to the bucket.';
+    }
     return new StoreUnavailable(`The artifact store ${where} failed: ${what}${fix}`, { cause });
   }
 }
@@ -220,8 +222,12 @@ function createS3Client(settings: S3Settings): S3Client {
     // Some S3 services reject the checksums that the SDK sends by default.
     requestChecksumCalculation: 'WHEN_REQUIRED',
     responseChecksumValidation: 'WHEN_REQUIRED',
-    // A limit on silence, not on the whole request: a large part on a slow line takes long.
-    requestHandler: { connectionTimeout: timeout, socketTimeout: timeout },
+    requestHandler: {
+      // A limit on silence, not on the whole request: a large part on a slow line takes long.
+      connectionTimeout: timeout,
+      socketTimeout: timeout,
+      ...proxyAgents(settings.PADDOCK_S3_TIMEOUT_SECONDS),
+    },
   });
   // A batch delete must carry a checksum, and older services know only this one.
   client.middlewareStack.add(

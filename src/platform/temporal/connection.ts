@@ -8,7 +8,7 @@ import {
 import type { Config } from '../../config';
 import { describeError } from '../refusal';
 import { liveTemporalAddress, readTemporalRecord } from './address';
-import { requireNamespace } from './probe';
+import { NO_PROXY, requireNamespace } from './probe';
 import { securedEndpoint, type Endpoint } from './security';
 
 export const GRPC = { DEADLINE_EXCEEDED: 4, NOT_FOUND: 5, ALREADY_EXISTS: 6, UNAVAILABLE: 14 };
@@ -28,7 +28,7 @@ export async function connectTemporal(config: Config): Promise<Client> {
   // A failed handshake would otherwise show only as a time-out.
   if (options.tls || options.apiKey) await requireNamespace(options, config.TEMPORAL_NAMESPACE);
   try {
-    const connection = await Connection.connect({ ...options, connectTimeout: '3s' });
+    const connection = await Connection.connect({ ...options, ...NO_PROXY, connectTimeout: '3s' });
     return new Client({ connection, namespace: config.TEMPORAL_NAMESPACE });
   } catch (error) {
     throw new Error(

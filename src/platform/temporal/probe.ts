@@ -10,13 +10,16 @@ const UNTRUSTED = /self.signed|unable to (verify|get local issuer)|certificate h
 const MISNAMED = /altnames|does not match|not cert's CN/i;
 const UNREACHABLE = /ECONNREFUSED|ENOTFOUND|EHOSTUNREACH|Name resolution|DEADLINE_EXCEEDED/i;
 
+/** The client would obey `https_proxy`, even for loopback. A worker's connection never does. */
+export const NO_PROXY = { channelArgs: { 'grpc.enable_http_proxy': 0 } };
+
 /** Without the client's own retries, a server that is not there says so at once, and why. */
 export async function askOnce<T>(
   endpoint: Endpoint,
   seconds: number,
   question: (service: Connection['workflowService']) => Promise<T>,
 ): Promise<T> {
-  const connection = Connection.lazy({ ...endpoint, interceptors: [] });
+  const connection = Connection.lazy({ ...endpoint, ...NO_PROXY, interceptors: [] });
   try {
     const deadline = Date.now() + seconds * 1000;
     return await connection.withDeadline(deadline, () => question(connection.workflowService));

@@ -6,9 +6,10 @@ import { loadConfig } from '../../../src/config';
 import { Refusal } from '../../../src/platform/refusal';
 import { connectionOptions, connectTemporal } from '../../../src/platform/temporal/connection';
 import { CHECKS } from '../../../src/stack/checks';
+import { makeCertificates } from '../../support/certificates';
 import { programPath } from '../../support/programs';
 import { scratchFolder } from '../../support/scratch';
-import { makeCertificates, SERVER_NAME, startTlsProxy } from './tls-proxy';
+import { SERVER_NAME, startTlsProxy } from './tls-proxy';
 
 type Env = Record<string, string>;
 type Kind = 'mTLS' | 'API key' | 'plain';
@@ -17,7 +18,7 @@ const CERT = 'TEMPORAL_TLS_CLIENT_CERT_PATH';
 const KEY = 'TEMPORAL_TLS_CLIENT_KEY_PATH';
 const AUTHORITY = 'TEMPORAL_TLS_SERVER_CA_CERT_PATH';
 
-const certificates = makeCertificates();
+const certificates = makeCertificates(SERVER_NAME);
 const { authority, client, stranger } = certificates;
 let temporal: TestWorkflowEnvironment;
 let proxies: Awaited<ReturnType<typeof startTlsProxy>>[] = [];

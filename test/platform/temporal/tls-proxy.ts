@@ -1,36 +1,10 @@
-import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import http2 from 'node:http2';
 import type { AddressInfo, Socket } from 'node:net';
-import path from 'node:path';
-import { scratchFolder } from '../../support/scratch';
+import type { makeCertificates } from '../../support/certificates';
 
 export const SERVER_NAME = 'temporal.test';
-
-/** An authority, what it signed for the server and a client, and a stranger's own certificate. */
-export function makeCertificates() {
-  const folder = scratchFolder();
-  function make(name: string, extensions: string[], signer?: { cert: string; key: string }) {
-    const [cert, key] = ['crt', 'key'].map((ending) => path.join(folder, `${name}.${ending}`));
-    const args = [
-      ...['req', '-x509', '-nodes', '-newkey', 'ec', '-pkeyopt', 'ec_paramgen_curve:P-256'],
-      ...['-subj', `/CN=${name}`, '-out', cert, '-keyout', key],
-      ...(signer ? ['-CA', signer.cert, '-CAkey', signer.key] : []),
-      ...extensions.flatMap((extension) => ['-addext', extension]),
-    ];
-    execFileSync('openssl', args, { stdio: 'pipe' });
-    return { cert, key };
-  }
-  const leaf = 'basicConstraints=critical,CA:FALSE';
-  const authority = make('authority', []);
-  return {
-    authority,
-    server: make('server', [leaf, `subjectAltName=DNS:${SERVER_NAME}`], authority),
-    client: make('client', [leaf], authority),
-    stranger: make('stranger', [leaf]),
-  };
-}
 
 /** Ends TLS in front of a plain gRPC server. It demands `apiKey`, or else a client certificate. */
 export async function startTlsProxy(

@@ -1,3 +1,13 @@
+{{/* The Secrets with a ca.crt, by their folder under /etc/paddock, as JSON. */}}
+{{- define "paddock.authorities" -}}
+{{- $v := .Values -}}
+{{- $named := dict -}}
+{{- range $folder, $secret := dict "ca" $v.caSecret "database-ca" $v.database.caSecret "temporal-ca" $v.temporal.tls.caSecret -}}
+  {{- with $secret }}{{ $_ := set $named $folder . }}{{ end -}}
+{{- end -}}
+{{- toJson $named -}}
+{{- end }}
+
 {{/* What workers and portals have in common. Each takes a list: the root context and a component. */}}
 {{- define "paddock.pod" -}}
 {{- $root := first . -}}
@@ -9,9 +19,11 @@ enableServiceLinks: false
 terminationGracePeriodSeconds: {{ add $v.worker.shutdownSeconds 15 }}
 securityContext:
   runAsNonRoot: true
+  {{- if eq (include "paddock.fixedUser" $root) "true" }}
   runAsUser: 65534
   runAsGroup: 65534
   fsGroup: 65534
+  {{- end }}
   seccompProfile:
     type: RuntimeDefault
 {{- with $v.image.pullSecrets }}
@@ -39,10 +51,10 @@ volumes:
       secretName: {{ quote . }}
       items: [{ key: tls.crt, path: tls.crt }, { key: tls.key, path: tls.key }]
   {{- end }}
-  {{- with $tls.caSecret }}
-  - name: temporal-ca
+  {{- range $folder, $secret := include "paddock.authorities" $root | fromJson }}
+  - name: paddock-{{ $folder }}
     secret:
-      secretName: {{ quote . }}
+      secretName: {{ quote $secret }}
       items: [{ key: ca.crt, path: ca.crt }]
   {{- end }}
   {{- range $role.extraVolumes }}
@@ -75,8 +87,8 @@ volumeMounts:
   {{- if $tls.clientCertSecret }}
   - { name: temporal-client, mountPath: /etc/paddock/temporal-client, readOnly: true }
   {{- end }}
-  {{- if $tls.caSecret }}
-  - { name: temporal-ca, mountPath: /etc/paddock/temporal-ca, readOnly: true }
+  {{- range $folder, $_ := include "paddock.authorities" $root | fromJson }}
+  - { name: paddock-{{ $folder }}, mountPath: /etc/paddock/{{ $folder }}, readOnly: true }
   {{- end }}
   {{- range $role.extraVolumeMounts }}
   - {{ toJson . }}

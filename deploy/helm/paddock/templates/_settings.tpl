@@ -28,7 +28,11 @@
   "PADDOCK_MAX_SERVICES" (list "limits.services" $v.limits.services)
   "PADDOCK_MAX_PROFILERS" (list "limits.profilers" $v.limits.profilers)
   "PADDOCK_NAMESPACE" (list "models.namespace" (include "paddock.modelsNamespace" .))
+  "PADDOCK_FIXED_USER" (list "fixedUser" (include "paddock.fixedUser" .))
+  "PADDOCK_ENGINE" (list "models.engine" $v.models.engine)
   "PADDOCK_SERVICE_IMAGE" (list "models.image" $v.models.image)
+  "PADDOCK_VLLM_IMAGE" (list "models.vllmImage" $v.models.vllmImage)
+  "PADDOCK_VLLM_ARGS" (list "models.vllmArgs" (join " " $v.models.vllmArgs))
   "PADDOCK_REPLICAS" (list "models.replicas" $v.models.replicas)
   "PADDOCK_GPUS" (list "models.gpus" $v.models.gpus)
   "PADDOCK_GPU_MEMORY_GB" (list "models.gpuMemoryGB" $v.models.gpuMemoryGB)
@@ -43,6 +47,15 @@
   "PADDOCK_LOG_FORMAT" (list "logFormat" $v.logFormat)
   "PADDOCK_METRICS_PORT" (list "metrics.port" $v.metrics.port)
 -}}
+{{- /* Without these values, the variables are the operator's to set. */ -}}
+{{- if $v.caSecret -}}
+  {{- $_ := set $own "NODE_EXTRA_CA_CERTS" (list "caSecret" "/etc/paddock/ca/ca.crt") -}}
+{{- end -}}
+{{- if $v.database.caSecret -}}
+  {{- $_ := set $own "PGSSLROOTCERT" (list "database.caSecret" "/etc/paddock/database-ca/ca.crt") -}}
+  {{- $_ := set $own "PGSSLMODE" (list "" "verify-full") -}}
+{{- end -}}
+{{- include "paddock.requireGpuImage" . -}}
 {{- $secret := dict
   "PADDOCK_DATABASE_URL" "database"
   "TEMPORAL_API_KEY" "temporal.apiKey"
@@ -62,6 +75,9 @@
   {{- with get $secret $name -}}
     {{- fail (printf "settings.%s would be stored in the clear. Put it in a Secret, and name that in %s.existingSecret." $name .) -}}
   {{- end -}}
+  {{- if and (has $name (list "HTTP_PROXY" "HTTPS_PROXY")) (contains "@" (toString $value)) -}}
+    {{- fail (printf "The password in settings.%s would be stored in the clear. Put the address in a Secret, and name that in proxy.existingSecret." $name) -}}
+  {{- end -}}
   {{- with get $own $name -}}
     {{- fail (printf "settings.%s is set by the chart. %s" $name (ternary "Remove it." (printf "Use the value %s instead." (first .)) (empty (first .)))) -}}
   {{- end -}}
@@ -72,11 +88,28 @@
 {{- end }}
 {{- end }}
 
+{{/* A worker would refuse to start, but only after the release was installed. */}}
+{{- define "paddock.requireGpuImage" -}}
+{{- $models := .Values.models -}}
+{{- if or $models.gpus $models.gpuMemoryGB -}}
+  {{- if eq (toString $models.engine) "vllm" -}}
+    {{- $_ := required "Models have GPUs, so models.vllmImage must name vLLM's image, such as vllm/vllm-openai:v0.32.0." $models.vllmImage -}}
+  {{- else -}}
+    {{- $_ := required (printf "Models have GPUs, so models.image must name an image with a GPU build of llama-server. If Paddock's own image has one, add --set models.image=%s" (include "paddock.image" .)) $models.image -}}
+  {{- end -}}
+{{- end -}}
+{{- end }}
+
+{{/* "true" or "false". An upgrade with --reuse-values may lack the value. */}}
+{{- define "paddock.fixedUser" -}}
+{{ ne (toString .Values.fixedUser) "false" }}
+{{- end }}
+
 {{/* The secret settings, as a container's env. */}}
 {{- define "paddock.secretSettings" -}}
 {{- $v := .Values -}}
-{{- range $name, $from := dict "PADDOCK_DATABASE_URL" $v.database "TEMPORAL_API_KEY" $v.temporal.apiKey "HF_TOKEN" $v.hub.token "PADDOCK_SECRET_KEY" $v.secretKey "PADDOCK_JUDGE_KEY" $v.judgeKey "PADDOCK_BATTLE_JUDGE_KEY" $v.battleJudgeKey }}
-{{- if $from.existingSecret }}
+{{- range $name, $from := dict "PADDOCK_DATABASE_URL" $v.database "TEMPORAL_API_KEY" $v.temporal.apiKey "HF_TOKEN" $v.hub.token "PADDOCK_SECRET_KEY" $v.secretKey "PADDOCK_JUDGE_KEY" $v.judgeKey "PADDOCK_BATTLE_JUDGE_KEY" $v.battleJudgeKey "HTTPS_PROXY" $v.proxy }}
+{{- if and $from $from.existingSecret }}
 - name: {{ $name }}
   valueFrom:
     secretKeyRef:

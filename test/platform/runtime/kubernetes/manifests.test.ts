@@ -1,3 +1,4 @@
+import { readFileSync, writeFileSync } from 'node:fs';
 import { loadConfig } from '../../../../src/config';
 import { ENGINES } from '../../../../src/engines';
 import { jobManifests } from '../../../../src/platform/runtime/kubernetes/manifests/job';
@@ -6,11 +7,14 @@ import {
   kserveManifests,
   plainManifests,
 } from '../../../../src/platform/runtime/kubernetes/manifests/service';
+import { sizeService } from '../../../../src/platform/runtime/kubernetes/manifests/sizing';
+import { makeCertificates } from '../../../support/certificates';
 
 const KEYS = { AWS_ACCESS_KEY_ID: 'key-id-1', AWS_SECRET_ACCESS_KEY: 'key-secret-2' };
 const CLUSTER = {
   PADDOCK_RUNTIME: 'kubernetes',
   PADDOCK_IMAGE: 'own:1',
+  PADDOCK_SERVICE_IMAGE: 'cuda:1',
   PADDOCK_STORE: 's3://abc',
 };
 const GIB = 2 ** 30;
@@ -49,6 +53,47 @@ test('tokens and keys are in Secrets, and nowhere else', () => {
   ]);
 });
 
+test("the worker's proxy and authorities travel in Secrets, without any key beside them", () => {
+  const { authority } = makeCertificates('hub.test');
+  const [certificate, key] = [authority.cert, authority.key].map((file) =>
+    readFileSync(file, 'utf8'),
+  );
+  writeFileSync(authority.cert, key + certificate);
+  const https_proxy = 'http://ada:hunter2@proxy.test:3128';
+  const objects = everything(site({}, { https_proxy, NODE_EXTRA_CA_CERTS: authority.cert }));
+  for (const { data } of objects.filter(({ kind }) => kind === 'Secret')) {
+    expect([data.HTTPS_PROXY, data['ca.crt']].map(atob)).toEqual([https_proxy, certificate]);
+  }
+  expect(JSON.stringify(objects.filter(({ kind }) => kind !== 'Secret'))).not.toContain('hunter2');
+  expect(JSON.stringify(objects.at(-1).spec.template.spec.containers)).not.toMatch(
+    /PROXY|paddock-ca/,
+  );
+});
+
+test("a patch's value for a variable replaces one from the Secret", () => {
+  const own = { name: 'HTTPS_PROXY', value: 'http://other.test' };
+  const PADDOCK_POD_PATCH = JSON.stringify({
+    spec: { containers: [{ name: 'main', env: [own] }] },
+  });
+  const at = site({ PADDOCK_POD_PATCH }, { HTTPS_PROXY: 'http://proxy.test' });
+  expect(jobManifests(at, job())[1].spec.template.spec.containers[0].env).toContainEqual(own);
+});
+
+test('the user and group ids can be left to the cluster', () => {
+  expect(JSON.stringify(everything()).match(/"runAsUser":65534/g)).toHaveLength(3);
+  const objects = JSON.stringify(everything(site({ PADDOCK_FIXED_USER: 'false' })));
+  expect(objects).not.toMatch(/runAsUser|runAsGroup|fsGroup/);
+  expect(objects.match(/"runAsNonRoot":true/g)).toHaveLength(3);
+});
+
+test("autoscalers may evict a service's pod, but not a job's", () => {
+  expect(jobManifests(site(), job())[1].spec.template.metadata.annotations).toEqual({
+    'cluster-autoscaler.kubernetes.io/safe-to-evict': 'false',
+    'karpenter.sh/do-not-disrupt': 'true',
+  });
+  expect(JSON.stringify(plainManifests(site(), service()))).not.toMatch(/evict|disrupt/);
+});
+
 test("with ambient credentials no key is set, and pods run under the operator's account", () => {
   const objects = everything(site({ PADDOCK_SERVICE_ACCOUNT: 'has-a-role' }, {}));
   expect(JSON.stringify(objects)).not.toContain('AWS_');
@@ -85,6 +130,51 @@ test.each([
   const { requests, limits } = predictor(settings, spec).containers[0].resources;
   expect(requests).toMatchObject(expected);
   expect(limits).toEqual(requests);
+});
+
+test.each([
+  ['llama.cpp', 8],
+  ['vllm', 14],
+])('beside a GPU, %s needs under %i GiB of the host, whatever the weights', (engine, most) => {
+  const config = site({ PADDOCK_GPUS: '1' }).config;
+  const [small, large] = [1, 70].map((weights) => {
+    const sizes = { artifact_bytes: weights * GIB, memory_bytes: (weights + 3) * GIB };
+    return sizeService(service({ engine, ...sizes }).spec, config).memoryBytes / GIB;
+  });
+  expect(large).toBe(small);
+  expect(large).toBeLessThan(most);
+  expect(large).toBeGreaterThan(most / 2);
+});
+
+test('several GPUs share memory through one mount', () => {
+  const mounts = (settings) => {
+    const { containers, volumes } = predictor(settings);
+    return containers[0].volumeMounts
+      .filter(({ mountPath }) => mountPath === '/dev/shm')
+      .map(({ name }) => volumes.find((one) => one.name === name).emptyDir);
+  };
+  expect(mounts({ PADDOCK_GPUS: '2' })).toEqual([{ medium: 'Memory' }]);
+  const PADDOCK_MODEL_POD_PATCH = `spec:
+    volumes: [{name: own, emptyDir: {sizeLimit: 1Gi}}]
+    containers: [{name: main, volumeMounts: [{name: own, mountPath: /dev/shm}]}]`;
+  expect(mounts({ PADDOCK_GPUS: '2', PADDOCK_MODEL_POD_PATCH })).toEqual([{ sizeLimit: '1Gi' }]);
+});
+
+test("a reward model goes to the GPUs' nodes, and the judge does not", () => {
+  const PADDOCK_MODEL_POD_PATCH = 'spec: {nodeSelector: {pool: gpus}}';
+  const settings = { PADDOCK_GPU_MEMORY_GB: '80', PADDOCK_MODEL_POD_PATCH };
+  const [reward, judge] = ['reward', 'embedding'].map((purpose) =>
+    predictor(settings, { purpose }),
+  );
+  expect(reward.nodeSelector).toEqual({ pool: 'gpus' });
+  expect(reward.containers[0].resources.limits['nvidia.com/gpu']).toBe('1');
+  expect(JSON.stringify(judge)).not.toMatch(/gpu/);
+  expect(judge.containers[0].env).toContainEqual({ name: 'NVIDIA_VISIBLE_DEVICES', value: 'none' });
+});
+
+test("only the default engine's GPU image is required", () => {
+  const vllm = { PADDOCK_ENGINE: 'vllm', PADDOCK_VLLM_IMAGE: 'vllm:1', PADDOCK_SERVICE_IMAGE: '' };
+  expect(site({ ...vllm, PADDOCK_GPUS: '1' }).config.PADDOCK_GPUS).toBe(1);
 });
 
 test('the judge takes no GPU, and neither it nor the profiler has replicas', () => {
@@ -133,6 +223,8 @@ test('placement settings and patches reach the pod, but cannot remove its labels
 
 test.each([
   [{ PADDOCK_IMAGE: '' }, "PADDOCK_IMAGE must name Paddock's own image"],
+  [{ PADDOCK_GPUS: '1', PADDOCK_SERVICE_IMAGE: '' }, 'set PADDOCK_SERVICE_IMAGE=own:1'],
+  [{ PADDOCK_GPU_MEMORY_GB: '80', PADDOCK_ENGINE: 'vllm' }, 'PADDOCK_VLLM_IMAGE must name'],
   [{ PADDOCK_STORE: '/data' }, 'PADDOCK_STORE must be s3://'],
   [{ PADDOCK_POD_PATCH: '{"nodeSelector": {}}' }, 'must be a mapping with a pod'],
   [{ PADDOCK_TOLERATIONS: '[{' }, 'must be a list of tolerations, in JSON or YAML'],

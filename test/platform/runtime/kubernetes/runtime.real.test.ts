@@ -7,6 +7,7 @@ import { installChart } from '../../../support/chart-install';
 import { startCluster } from '../../../support/cluster';
 import { eventually } from '../../../support/eventually';
 import { startMinio } from '../../../support/minio';
+import { startPrivateNetwork } from '../../../support/private-network';
 import { startRelay } from '../../../support/relay';
 import { newWatcher, openRig, type Rig, runJob, serve } from '../../../support/runtime-rig';
 import { describeJobs, describeServices } from '../contract';
@@ -51,6 +52,25 @@ describeServices('a plain Deployment', () => setting('plain', plain));
 describeServices('KServe', () =>
   setting('kserve', { ...kserve, PADDOCK_SERVICE_IMAGE: 'llama-server:test' }),
 );
+
+test("a job and a download use the worker's proxy and private authority", async () => {
+  const network = await startPrivateNetwork({ 'hub.test': rig.hub.url, 's3.test': minio.url });
+  const own = { HTTPS_PROXY: network.url, NODE_EXTRA_CA_CERTS: network.authority.cert };
+  const env = jest.replaceProperty(process, 'env', { ...minio.env, ...own });
+  try {
+    const hosts = { HF_ENDPOINT: 'https://hub.test', PADDOCK_S3_ENDPOINT: 'https://s3.test' };
+    const runtime = await rig.runtime(hosts);
+    expect(await runJob(runtime, rig.job('proxied'))).toEqual({ outcome: 'succeeded' });
+    expect(new Set(network.tunnels.splice(0))).toEqual(new Set(['hub.test:443', 's3.test:443']));
+    const served = await serve(runtime, rig.service('proxied', 'proxied'));
+    await runtime.deleteService('proxied');
+    expect(served.outcome).toBe('ready');
+    expect(network.tunnels).toContain('s3.test:443');
+  } finally {
+    env.restore();
+    network.stop();
+  }
+});
 
 describe('a cause', () => {
   const jobWith = async (settings, watcher?) =>

@@ -1,6 +1,6 @@
-import { mkdirSync } from 'node:fs';
+import { mkdirSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
-import type { V1Container, V1EnvVar, V1Secret } from '@kubernetes/client-node';
+import type { V1Container, V1EnvVar, V1Secret, V1Volume } from '@kubernetes/client-node';
 import { type Api, pathOf, statusOf } from '../api';
 import type { Image } from './images';
 
@@ -10,6 +10,7 @@ export interface Sandbox {
   namespace?: string;
   folder: string;
   address: string;
+  volumes?: V1Volume[];
 }
 
 export interface Invocation {
@@ -43,6 +44,15 @@ export async function invocationOf(
     const volume = path.join(sandbox.folder, 'volumes', name);
     mkdirSync(volume, { recursive: true });
     places.set(mountPath, volume);
+    const { secretName, items = [] } =
+      sandbox.volumes?.find((one) => one.name === name)?.secret ?? {};
+    for (const { key, path: file } of items) {
+      const valueFrom = { secretKeyRef: { name: secretName, key } };
+      writeFileSync(
+        path.join(volume, file),
+        (await readSecret({ name, valueFrom }, sandbox)) ?? '',
+      );
+    }
   }
   const deepestFirst = [...places].sort(([one], [other]) => other.length - one.length);
   const relocate = (text: string): string => {

@@ -23,7 +23,8 @@ export async function runKubelet(api: Api, settings: Settings, pods: Mirror<V1Po
     let address: string;
     do address = `${settings.podNetwork}.${(lastHost++ % 254) + 1}`;
     while ([...running.values()].some(({ sandbox }) => sandbox.address === address));
-    const sandbox = { api, namespace, address, folder: path.join(settings.folder, 'pods', uid) };
+    const folder = path.join(settings.folder, 'pods', uid);
+    const sandbox = { api, namespace, address, folder, volumes: pod.spec?.volumes };
     const admitted = new RunningPod(pod, images, sandbox, () => setImmediate(syncPods));
     running.set(uid, admitted);
     return admitted;

@@ -16,6 +16,12 @@ import { resourcesOf, sizeJob } from './sizing';
 /** What a container writes here, Kubernetes puts in the pod's status. */
 const RESULT_FILE = '/dev/termination-log';
 
+/** Autoscalers would otherwise end a job in order to give up its node. */
+const NO_EVICTION = {
+  'cluster-autoscaler.kubernetes.io/safe-to-evict': 'false',
+  'karpenter.sh/do-not-disrupt': 'true',
+};
+
 export function jobManifests(
   context: ManifestContext,
   { name, order, hubToken, needs }: Job,
@@ -39,7 +45,12 @@ export function jobManifests(
     spec: {
       // The workflow counts the attempts, so that each is in its history.
       backoffLimit: 0,
-      template: podTemplate(context, workload, { restartPolicy: 'Never', containers: [container] }),
+      template: podTemplate(
+        context,
+        workload,
+        { restartPolicy: 'Never', containers: [container] },
+        NO_EVICTION,
+      ),
     },
   };
   return [secretManifest(context, workload, secret), job];

@@ -27,7 +27,18 @@ export function sizeService(spec: ServiceSpec, config: Config): Size {
   // On a CPU, the time for a token grows with the bytes of weights that it must pass through.
   const forWeights = Math.min(MAX_DEFAULT_CPUS, 1 + Math.ceil(spec.artifact_bytes / 1e9));
   const cpus = config.PADDOCK_SERVICE_CPUS ?? (gpus > 0 ? CPUS_BESIDE_A_GPU : forWeights);
-  return { cpus, gpus, memoryBytes, diskBytes };
+  if (gpus === 0) return { cpus, gpus, memoryBytes, diskBytes };
+  const hostBytes = hostBytesBeside(gpus, spec) * config.PADDOCK_MEMORY_HEADROOM;
+  return { cpus, gpus, memoryBytes: hostBytes, diskBytes };
+}
+
+/** Weights only pass through the host, as pages of a file that the kernel can drop. */
+function hostBytesBeside(gpus: number, spec: ServiceSpec): number {
+  // Python and PyTorch load once for the server, and once more for each GPU.
+  if (spec.engine === 'vllm') return (4 + 5 * gpus) * GIB;
+  // Saved copies of sliding windows stay on the host. They are at most two thirds of the cache.
+  const savedWindows = (Math.max(0, spec.memory_bytes - spec.artifact_bytes) * 2) / 3;
+  return (2 + gpus) * GIB + savedWindows;
 }
 
 export function sizeFetch({ artifact_bytes }: ServiceSpec): Size {
