@@ -1,16 +1,22 @@
+import { once } from 'node:events';
 import fs from 'node:fs';
-import { Readable } from 'node:stream';
+import net from 'node:net';
+import { pipeline as streamPipeline, Readable } from 'node:stream';
+import tls from 'node:tls';
+import { jest } from '@jest/globals';
 import { loadConfig } from '../../src/config';
 import { ENGINES } from '../../src/engines';
 import { manifestContext } from '../../src/platform/runtime/kubernetes/manifests/pod';
 import { kserveManifests } from '../../src/platform/runtime/kubernetes/manifests/service';
 import { diagnose } from '../../src/stack/doctor';
+import { describeServices } from '../platform/runtime/contract';
+import { makeCertificates } from '../support/certificates';
 import { type ClusterPipeline, NAMESPACE, startClusterPipeline } from '../support/cluster-pipeline';
 import { pathOf } from '../support/cluster/api';
 import { type Install, podOf } from '../support/cluster/stand-ins/kserve-pod';
 import { eventually } from '../support/eventually';
+import { startPrivateNetwork } from '../support/private-network';
 import { newWatcher, openRig, type Rig, serve } from '../support/runtime-rig';
-import { describeServices } from '../platform/runtime/contract';
 import { startKServeCluster } from './cluster';
 import { MODEL } from './parts';
 import { essenceOf, type Recording, recordingsFile } from './recording';
@@ -38,6 +44,7 @@ beforeAll(async () => {
   rig = await openRig({ ...minio.env, ...cluster, PADDOCK_STORE: 's3://paddock/rig' });
 });
 afterEach(async () => {
+  jest.restoreAllMocks();
   const runtime = await rig.runtime();
   for (const name of (await runtime.list()).services) await runtime.deleteService(name);
   await eventually(async () => (await pipeline.cluster.objectsIn(NAMESPACE)).length === 0);
@@ -72,14 +79,15 @@ function manifestsOf(name: string, settings = {}, env = pipeline.minio.env) {
 }
 
 /** As Paddock 0.1 made them, with an operator's annotations. */
-function releasedManifestsOf(name: string, annotations = {}, settings = {}) {
-  const [secret, service] = manifestsOf(name, settings);
+function releasedManifestsOf(name: string, annotations = {}) {
+  const [secret, service] = manifestsOf(name);
   delete service.metadata.labels['networking.knative.dev/visibility'];
   service.metadata.annotations = { 'serving.kserve.io/storageSecretName': name, ...annotations };
   return [secret, service];
 }
 
-async function create([secret, service]) {
+async function create([secret, service, bundle]) {
+  if (bundle) await request('POST', routeOf('configmaps'), bundle);
   await request('POST', routeOf('secrets'), secret);
   return request('POST', routeOf('inferenceservices'), service);
 }
@@ -155,6 +163,38 @@ test('a service whose CPU limit a patch has removed runs on all the cores that i
   expect(await serveWith('unlimited', settings)).toMatchObject({ outcome: 'ready' });
   const [{ resources }] = (await podNamed('unlimited')).spec.containers;
   expect(resources).toMatchObject({ requests: { cpu: '2' }, limits: { cpu: '4096' } });
+});
+
+describe('the download', () => {
+  const withVariables = (own: object) =>
+    jest.replaceProperty(process, 'env', { ...process.env, ...own });
+  const downloaderOf = async (name: string) =>
+    (await podNamed(name)).spec.initContainers.map((one) => one.name);
+
+  test("is KServe's, which trusts the worker's private authority", async () => {
+    const { authority, server } = makeCertificates('localhost');
+    const identity = { cert: fs.readFileSync(server.cert), key: fs.readFileSync(server.key) };
+    const front = tls.createServer(identity, (socket) => {
+      const minio = net.connect(Number(new URL(pipeline.minio.url).port), '127.0.0.1');
+      streamPipeline(socket, minio, socket, () => undefined);
+    });
+    await once(front.listen(0, '127.0.0.1'), 'listening');
+    withVariables({ NODE_EXTRA_CA_CERTS: authority.cert });
+    const PADDOCK_S3_ENDPOINT = `https://localhost:${front.address().port}`;
+    const result = await serveWith('private', { PADDOCK_S3_ENDPOINT }).finally(() => front.close());
+    expect(result).toMatchObject({ outcome: 'ready' });
+    expect(await downloaderOf('private')).toEqual(['storage-initializer']);
+  });
+
+  test("is Paddock's own behind a proxy", async () => {
+    const network = await startPrivateNetwork({ 's3.test': pipeline.minio.url });
+    withVariables({ HTTPS_PROXY: network.url, NODE_EXTRA_CA_CERTS: network.authority.cert });
+    const result = await serveWith('proxied', { PADDOCK_S3_ENDPOINT: 'https://s3.test' }).finally(
+      () => network.stop(),
+    );
+    expect(result).toMatchObject({ outcome: 'ready' });
+    expect(await downloaderOf('proxied')).toEqual(['fetch']);
+  });
 });
 
 describe('a service fails at once, with its cause,', () => {
@@ -253,10 +293,8 @@ describe("Paddock 0.1's InferenceService", () => {
 });
 
 test('the stand-in makes the same pods', async () => {
-  // The API server would rewrite 2000m as 2.
-  const settings = { PADDOCK_SERVICE_CPUS: '0.5' };
   const keys = { AWS_ACCESS_KEY_ID: 'id', AWS_SECRET_ACCESS_KEY: 'key', AWS_REGION: 'eu-west-1' };
-  const local = { ...settings, PADDOCK_S3_ENDPOINT: 'http://127.0.0.1:1' };
+  const local = { PADDOCK_S3_ENDPOINT: 'http://127.0.0.1:1' };
   const noLimits = manifestsOf('no-limits', local, keys);
   delete noLimits[1].spec.predictor.containers[0].resources;
   const cases = [
@@ -264,12 +302,19 @@ test('the stand-in makes the same pods', async () => {
     manifestsOf('without-keys', local, {}),
     manifestsOf('one-annotation', local, keys),
     noLimits,
+    manifestsOf(
+      'with-authority',
+      { PADDOCK_S3_ENDPOINT: 'https://127.0.0.1:1' },
+      { ...keys, NODE_EXTRA_CA_CERTS: makeCertificates('localhost').authority.cert },
+    ),
+    manifestsOf('with-session-token', local, { ...keys, AWS_SESSION_TOKEN: 'token' }),
   ];
   delete cases[2][1].metadata.annotations['serving.kserve.io/secretName'];
 
   const recordings: Record<string, Recording> = {};
-  for (const [secret, inferenceService] of cases) {
-    const { name } = (await create([secret, inferenceService])).metadata;
+  for (const manifests of cases) {
+    const [secret, inferenceService] = manifests;
+    const { name } = (await create(manifests)).metadata;
     const { metadata, spec } = await podNamed(name);
     const pod = { metadata: { labels: metadata.labels, annotations: metadata.annotations }, spec };
     recordings[name] = { secret, inferenceService, pod };

@@ -29,6 +29,8 @@ export function essenceOf({ metadata, spec }: V1Pod): object {
   const essence = (key: string, value: unknown) => {
     if (key === 'env')
       return (value as V1Container['env']).filter(({ name }) => !name.startsWith('HF_'));
+    // The API server writes 2000m as 2.
+    if (key === 'cpu') return String(value).replace(/000m$/, '');
     return DEFAULTS.includes(key) ? undefined : value;
   };
   return JSON.parse(JSON.stringify({ labels: metadata.labels, spec }, essence));

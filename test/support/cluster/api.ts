@@ -64,6 +64,7 @@ const GROUPS = {
   replicasets: '/apis/apps/v1',
   services: '/api/v1',
   secrets: '/api/v1',
+  configmaps: '/api/v1',
   inferenceservices: '/apis/serving.kserve.io/v1beta1',
 };
 

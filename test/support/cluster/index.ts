@@ -107,10 +107,14 @@ export async function startCluster({ realKServe }: Pick<Settings, 'realKServe'> 
 
     async objectsIn(namespace: string): Promise<string[]> {
       const lists = KINDS.map(async (kind): Promise<string[]> => {
-        const { items } = await request('GET', pathOf(kind, { namespace })).catch((error) => {
-          if (statusOf(error) === 404) return { items: [] };
-          throw error;
-        });
+        // The chart has a ConfigMap too.
+        const query = kind === 'configmaps' ? '?labelSelector=paddock/workload' : '';
+        const { items } = await request('GET', pathOf(kind, { namespace }) + query).catch(
+          (error) => {
+            if (statusOf(error) === 404) return { items: [] };
+            throw error;
+          },
+        );
         return items.map((item: { metadata: { name: string } }) => `${kind}/${item.metadata.name}`);
       });
       return (await Promise.all(lists)).flat().sort();

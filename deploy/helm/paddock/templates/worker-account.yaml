@@ -36,6 +36,10 @@ rules:
   - apiGroups: [apps]
     resources: [deployments]
     verbs: [list, watch]
+  # KServe's storage initializer takes private authorities only from a ConfigMap.
+  - apiGroups: ['']
+    resources: [configmaps]
+    verbs: [create, get, delete, update]
   {{- else }}
   - apiGroups: [apps]
     resources: [deployments]

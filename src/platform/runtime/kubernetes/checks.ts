@@ -4,6 +4,7 @@ import type { Servers } from '../server';
 import { Api, unless } from './api';
 import { NO_KSERVE } from './cluster';
 import { API_VERSIONS } from './kinds';
+import { beyondInitializer } from './manifests/initializer';
 import { jobManifests } from './manifests/job';
 import { manifestContext } from './manifests/pod';
 import { kserveManifests, plainManifests } from './manifests/service';
@@ -22,11 +23,13 @@ export async function checkPermissions(config: Config): Promise<string> {
   throw new Error(`in ${place}, these are denied: ${list}`);
 }
 
-export async function checkKServe(config: Config): Promise<string> {
+export async function checkKServe(config: Config, servers: Servers): Promise<string> {
   if (!config.PADDOCK_KSERVE) return 'not used: services are plain Deployments';
   const version = API_VERSIONS.inferenceservices;
-  if (await unless(404, new Api(config).call(`/apis/${version}`))) return `${version} is served`;
-  throw new Error(NO_KSERVE);
+  if (!(await unless(404, new Api(config).call(`/apis/${version}`)))) throw new Error(NO_KSERVE);
+  const need = beyondInitializer(manifestContext(config, 'doctor', servers, process.env));
+  if (!need) return `${version} is served`;
+  return `${version} is served. KServe's initializer cannot be given ${need}, so Paddock's own downloads artifacts`;
 }
 
 /** Sends a job and a service as dry runs, which try the patches and the cluster's policies. */

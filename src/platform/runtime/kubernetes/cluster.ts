@@ -1,5 +1,4 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { V1Secret } from '@kubernetes/client-node';
 import type { Config } from '../../../config';
 import { Refusal } from '../../refusal';
 import type { Watcher } from '../runtime';
@@ -44,14 +43,18 @@ export class Cluster {
     }
   }
 
-  /** A Secret left by an earlier attempt may hold keys that have changed since. */
-  async ensureSecret(secret: V1Secret, watcher: Watcher): Promise<void> {
-    const { metadata = {}, data = {} } = await this.ensure('secrets', secret, watcher);
-    const wanted = Object.entries(secret.data ?? {});
+  /** One that an earlier attempt left may hold keys or authorities that have changed since. */
+  async ensureData<K extends 'secrets' | 'configmaps'>(
+    kind: K,
+    object: Objects[K],
+    watcher: Watcher,
+  ): Promise<void> {
+    const { metadata = {}, data = {} } = await this.ensure(kind, object, watcher);
+    const wanted = Object.entries(object.data ?? {});
     if (wanted.every(([key, value]) => data[key] === value)) return;
     const { resourceVersion, name } = metadata;
-    const body = { ...secret, metadata: { ...secret.metadata, resourceVersion } };
-    await this.api.call(this.api.path('secrets', name), { method: 'PUT', body });
+    const body = { ...object, metadata: { ...object.metadata, resourceVersion } };
+    await this.api.call(this.api.path(kind, name), { method: 'PUT', body });
   }
 
   /** Returns whether this installation had one. The uid guards against a replacement of that name. */

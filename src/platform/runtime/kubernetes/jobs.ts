@@ -41,7 +41,7 @@ export class KubernetesJobs {
   async start(wanted: Job, watcher: Watcher): Promise<StartedJob> {
     const [secret, job] = jobManifests(this.context, wanted);
     const reporting = { ...watcher, onWaiting: withoutRepeats(watcher) };
-    await this.cluster.ensureSecret(secret, reporting);
+    await this.cluster.ensureData('secrets', secret, reporting);
     const { metadata } = await this.cluster.ensure('jobs', job, reporting);
     return { instance: metadata?.uid ?? '', startedAt: epochMs(metadata?.creationTimestamp) };
   }

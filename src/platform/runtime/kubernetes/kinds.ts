@@ -1,6 +1,7 @@
 import type {
   CoreV1Event,
   V1Condition,
+  V1ConfigMap,
   V1Deployment,
   V1Job,
   V1ObjectMeta,
@@ -27,6 +28,7 @@ export interface Objects {
   pods: V1Pod;
   events: CoreV1Event;
   secrets: V1Secret;
+  configmaps: V1ConfigMap;
   services: V1Service;
   deployments: V1Deployment;
   inferenceservices: InferenceService;
@@ -39,6 +41,7 @@ export const API_VERSIONS: Record<Kind, string> = {
   pods: 'v1',
   events: 'v1',
   secrets: 'v1',
+  configmaps: 'v1',
   services: 'v1',
   deployments: 'apps/v1',
   inferenceservices: 'serving.kserve.io/v1beta1',

@@ -18,7 +18,11 @@ export function neededPermissions(kserve: boolean): Permission[] {
     events: WATCH,
     secrets: [...OWN, 'update', 'list'],
     ...(kserve
-      ? { inferenceservices: [...OWN, ...WATCH], deployments: WATCH }
+      ? {
+          inferenceservices: [...OWN, ...WATCH],
+          deployments: WATCH,
+          configmaps: [...OWN, 'update'],
+        }
       : { deployments: [...OWN, ...WATCH], services: [...OWN, 'list'] }),
   };
   return Object.entries(verbs).flatMap(([resource, list]) => {

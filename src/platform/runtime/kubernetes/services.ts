@@ -5,6 +5,7 @@ import { lastLinesOf } from '../../processes/last-lines';
 import type { ArtifactStore } from '../../store/store';
 import type { Death, Service, ServiceResult, Watcher } from '../runtime';
 import { type Endpoint, type Server, serverNamed } from '../server';
+import { unless } from './api';
 import { type Cluster, withoutRepeats } from './cluster';
 import { diagnoseFailedCreation, diagnosePod, lastEndOf, type Problem } from './diagnosis';
 import type { InferenceService, Kind } from './kinds';
@@ -42,12 +43,13 @@ export class KubernetesServices {
     const reporting = { ...watcher, onWaiting: withoutRepeats(watcher) };
     if (this.kind === 'inferenceservices') {
       const uri = this.store.locate(service.spec.artifact);
-      const [secret, inferenceService] = kserveManifests(context, service, uri);
-      await cluster.ensureSecret(secret, reporting);
+      const [secret, inferenceService, bundle] = kserveManifests(context, service, uri);
+      await cluster.ensureData('secrets', secret, reporting);
+      if (bundle) await cluster.ensureData('configmaps', bundle, reporting);
       await cluster.ensure('inferenceservices', inferenceService, reporting);
     } else {
       const [secret, route, deployment] = plainManifests(context, service);
-      await cluster.ensureSecret(secret, reporting);
+      await cluster.ensureData('secrets', secret, reporting);
       await cluster.ensure('services', route, reporting);
       await cluster.ensure('deployments', deployment, reporting);
     }
@@ -94,6 +96,8 @@ export class KubernetesServices {
   async delete(name: string): Promise<boolean> {
     const existed = await this.cluster.deleteWorkload(this.kind, name);
     if (this.kind === 'deployments') await this.cluster.delete('services', name);
+    // A Role that was written for release 0.1 allows no ConfigMap, so there is none.
+    else await unless(403, this.cluster.delete('configmaps', name));
     await this.cluster.delete('secrets', name);
     return existed;
   }

@@ -44,15 +44,8 @@ export async function invocationOf(
     const volume = path.join(sandbox.folder, 'volumes', name);
     mkdirSync(volume, { recursive: true });
     places.set(mountPath, volume);
-    const { secretName, items = [] } =
-      sandbox.volumes?.find((one) => one.name === name)?.secret ?? {};
-    for (const { key, path: file } of items) {
-      const valueFrom = { secretKeyRef: { name: secretName, key } };
-      writeFileSync(
-        path.join(volume, file),
-        (await readSecret({ name, valueFrom }, sandbox)) ?? '',
-      );
-    }
+    for (const [file, text] of await filesOf(name, sandbox))
+      writeFileSync(path.join(volume, file), text);
   }
   const deepestFirst = [...places].sort(([one], [other]) => other.length - one.length);
   const relocate = (text: string): string => {
@@ -72,6 +65,21 @@ export async function invocationOf(
     cwd: sandbox.folder,
     messageFile,
   };
+}
+
+/** What a volume starts with: all of a ConfigMap, or the listed items of a Secret. */
+async function filesOf(volume: string, sandbox: Sandbox): Promise<string[][]> {
+  const { api, namespace, volumes } = sandbox;
+  const { secret, configMap } = volumes?.find(({ name }) => name === volume) ?? {};
+  if (configMap) {
+    const route = pathOf('configmaps', { namespace, name: configMap.name });
+    return Object.entries<string>((await api.request('GET', route)).data);
+  }
+  const files = (secret?.items ?? []).map(async ({ key, path: file }) => {
+    const valueFrom = { secretKeyRef: { name: secret.secretName, key } };
+    return [file, await readSecret({ name: volume, valueFrom }, sandbox)];
+  });
+  return Promise.all(files);
 }
 
 async function readSecret(

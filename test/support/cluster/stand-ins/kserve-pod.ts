@@ -39,6 +39,7 @@ export type Install = keyof typeof INSTALLS;
 export const SERVER = 'kserve-container';
 
 const MODELS = { name: 'kserve-provision-location', mountPath: '/mnt/models' };
+const BUNDLE = { name: 'cabundle-cert', mountPath: '/etc/ssl/custom-certs', readOnly: true };
 const DEFAULT_RESOURCES = { cpu: '1', memory: '2Gi' };
 
 /**
@@ -72,6 +73,7 @@ export function podOf(
     spec.volumes = [...(spec.volumes ?? []), { name: MODELS.name, emptyDir: {} }];
     server.volumeMounts = [...(server.volumeMounts ?? []), { ...MODELS, readOnly: true }];
     source.value = MODELS.mountPath;
+    mountBundle(spec, initializer);
   }
   const labels = {
     ...metadata.labels,
@@ -96,6 +98,17 @@ function initializerOf(uri: string, secret: V1Secret, install: Install): V1Conta
   };
 }
 
+function mountBundle(spec: V1PodSpec, { env, volumeMounts }: V1Container): void {
+  const name = env.find((one) => one.name === 'AWS_CA_BUNDLE_CONFIGMAP')?.value;
+  if (!name) return;
+  env.push(
+    { name: 'CA_BUNDLE_CONFIGMAP_NAME', value: name },
+    { name: 'CA_BUNDLE_VOLUME_MOUNT_POINT', value: BUNDLE.mountPath },
+  );
+  volumeMounts.push(BUNDLE);
+  spec.volumes.push({ name: BUNDLE.name, configMap: { name } });
+}
+
 /** KServe ignores the annotations of a Secret that has no keys. */
 function s3VariablesOf({ metadata, data }: V1Secret): V1EnvVar[] {
   if (!data?.AWS_SECRET_ACCESS_KEY) return [];
@@ -107,6 +120,7 @@ function s3VariablesOf({ metadata, data }: V1Secret): V1EnvVar[] {
     AWS_ENDPOINT_URL: endpoint && `${https === '0' ? 'http' : 'https'}://${endpoint}`,
     AWS_DEFAULT_REGION: setting('region'),
     S3_USER_VIRTUAL_BUCKET: setting('usevirtualbucket'),
+    AWS_CA_BUNDLE_CONFIGMAP: setting('cabundle-configmap'),
   };
   return [
     ...['AWS_ACCESS_KEY_ID', 'AWS_SECRET_ACCESS_KEY'].map((key) => ({

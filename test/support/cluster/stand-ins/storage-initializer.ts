@@ -2,7 +2,12 @@ import { createWriteStream, mkdirSync } from 'node:fs';
 import path from 'node:path';
 import type { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
-import { GetObjectCommand, paginateListObjectsV2, S3Client } from '@aws-sdk/client-s3';
+import {
+  GetObjectCommand,
+  HeadBucketCommand,
+  paginateListObjectsV2,
+  S3Client,
+} from '@aws-sdk/client-s3';
 
 /** Copies all that is under an S3 prefix, knowing only what the storage Secret says. */
 async function download(uri: string, folder: string, env: NodeJS.ProcessEnv): Promise<void> {
@@ -18,6 +23,8 @@ async function download(uri: string, folder: string, env: NodeJS.ProcessEnv): Pr
     forcePathStyle: env.S3_USER_VIRTUAL_BUCKET !== 'true',
     credentials: { accessKeyId, secretAccessKey },
   });
+  // As in KServe's own, which therefore needs s3:ListBucket on the whole bucket.
+  await client.send(new HeadBucketCommand({ Bucket }));
   let copied = 0;
   for await (const { Contents = [] } of paginateListObjectsV2({ client }, { Bucket, Prefix })) {
     for (const { Key = '' } of Contents) {

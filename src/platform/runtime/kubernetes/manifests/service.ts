@@ -1,9 +1,17 @@
 import path from 'node:path';
-import type { V1Container, V1Deployment, V1Secret, V1Service } from '@kubernetes/client-node';
+import type {
+  V1ConfigMap,
+  V1Container,
+  V1Deployment,
+  V1PodSpec,
+  V1Secret,
+  V1Service,
+} from '@kubernetes/client-node';
 import type { Service } from '../../runtime';
 import { serverNamed } from '../../server';
 import { API_VERSIONS, type InferenceService } from '../kinds';
 import { selectorOf, type Workload } from '../labels';
+import { beyondInitializer, bundleManifest, s3Annotations } from './initializer';
 import {
   confined,
   environment,
@@ -36,18 +44,22 @@ const NO_INGRESS = {
 /** Where a patch has removed a limit, KServe would set one core or 2 GiB. No node has this much. */
 const NO_LIMITS = { cpu: '4096', memory: '64Ti' };
 
+interface ServerPod {
+  pod: V1PodSpec;
+  secrets: Variables;
+}
+
 /** `artifactUri` is the artifact's folder in S3, ending in a slash. */
 export function kserveManifests(
   context: ManifestContext,
   service: Service,
   artifactUri: string,
-): [V1Secret, InferenceService] {
+): [V1Secret, InferenceService, ...V1ConfigMap[]] {
   const workload = workloadOf(service);
-  const server = serverOf(context, service, MODELS_MOUNT.mountPath, { STORAGE_URI: artifactUri });
-  const { metadata, spec } = podTemplate(context, workload, {
-    ...QUICK_STOP,
-    containers: [server.container],
-  });
+  const { pod, secrets } = beyondInitializer(context)
+    ? fetchingPod(context, service)
+    : serverPod(context, service, MODELS_MOUNT.mountPath, { STORAGE_URI: artifactUri });
+  const { metadata, spec } = podTemplate(context, workload, pod);
   const containers = spec.containers.map((container) =>
     container.name === MAIN_CONTAINER ? asPredictor(container) : container,
   );
@@ -69,38 +81,25 @@ export function kserveManifests(
     },
     spec: { predictor: { ...spec, containers, minReplicas: replicas, maxReplicas: replicas } },
   };
-  const secrets = { ...context.s3.keys, ...server.secrets };
-  return [secretManifest(context, workload, secrets, s3Annotations(context)), inferenceService];
+  const values = { ...context.s3.keys, ...secrets };
+  const secret = secretManifest(context, workload, values, s3Annotations(context, workload));
+  const bundle = bundleManifest(context, workload);
+  return bundle ? [secret, inferenceService, bundle] : [secret, inferenceService];
 }
 
-/** For a cluster without KServe. An init container does the download. */
+/** For a cluster without KServe. */
 export function plainManifests(
   context: ManifestContext,
   service: Service,
 ): [V1Secret, V1Service, V1Deployment] {
-  const { config, installation, s3 } = context;
-  const { artifact } = service.spec;
+  const { installation, s3 } = context;
   const workload = workloadOf(service);
-  const server = serverOf(context, service, path.posix.join(MODELS_MOUNT.mountPath, artifact), {});
-  const fetcher = confined({
-    name: 'fetch',
-    image: config.PADDOCK_IMAGE,
-    command: ['paddock', 'fetch', artifact, MODELS_MOUNT.mountPath],
-    env: environment(workload, s3.settings, s3.keys),
-    volumeMounts: [MODELS_MOUNT],
-    resources: resourcesOf(sizeFetch(service.spec), config),
-  });
-  server.container.volumeMounts?.push({ ...MODELS_MOUNT, readOnly: true });
-  const template = podTemplate(context, workload, {
-    ...QUICK_STOP,
-    initContainers: [fetcher],
-    containers: [server.container],
-    volumes: [{ name: MODELS_MOUNT.name, emptyDir: {} }],
-  });
+  const { pod, secrets } = fetchingPod(context, service);
+  const template = podTemplate(context, workload, pod);
   const metadata = metadataOf(context, workload);
   const selector = selectorOf(installation, service.name);
   return [
-    secretManifest(context, workload, { ...s3.keys, ...server.secrets }),
+    secretManifest(context, workload, { ...s3.keys, ...secrets }),
     {
       apiVersion: API_VERSIONS.services,
       kind: 'Service',
@@ -134,12 +133,31 @@ function replicasOf({ config }: ManifestContext, { name, spec }: Service): numbe
   return spec.purpose === 'chat' && !name.endsWith('-profiler') ? config.PADDOCK_REPLICAS : 1;
 }
 
-function serverOf(
+/** A server, and an init container of Paddock's own that downloads its artifact. */
+function fetchingPod(context: ManifestContext, service: Service): ServerPod {
+  const { config, s3 } = context;
+  const { artifact } = service.spec;
+  const folder = path.posix.join(MODELS_MOUNT.mountPath, artifact);
+  const { pod, secrets } = serverPod(context, service, folder, {});
+  const fetcher = confined({
+    name: 'fetch',
+    image: config.PADDOCK_IMAGE,
+    command: ['paddock', 'fetch', artifact, MODELS_MOUNT.mountPath],
+    env: environment(workloadOf(service), s3.settings, s3.keys),
+    volumeMounts: [MODELS_MOUNT],
+    resources: resourcesOf(sizeFetch(service.spec), config),
+  });
+  pod.containers[0]?.volumeMounts?.push({ ...MODELS_MOUNT, readOnly: true });
+  const volumes = [{ name: MODELS_MOUNT.name, emptyDir: {} }];
+  return { pod: { ...pod, initContainers: [fetcher], volumes }, secrets };
+}
+
+function serverPod(
   { config, servers }: ManifestContext,
   service: Service,
   folder: string,
   variables: Variables,
-): { container: V1Container; secrets: Variables } {
+): ServerPod {
   const size = sizeService(service.spec, config);
   const at = {
     folder,
@@ -165,17 +183,5 @@ function serverOf(
     livenessProbe: { ...probe, periodSeconds: 5, failureThreshold: 6 },
     resources: resourcesOf(size, config),
   });
-  return { container, secrets };
-}
-
-function s3Annotations({ s3: { settings } }: ManifestContext): Record<string, string> {
-  const endpoint = settings.PADDOCK_S3_ENDPOINT ? new URL(settings.PADDOCK_S3_ENDPOINT) : undefined;
-  return {
-    ...(settings.AWS_REGION && { 'serving.kserve.io/s3-region': settings.AWS_REGION }),
-    ...(endpoint && {
-      'serving.kserve.io/s3-endpoint': endpoint.host + endpoint.pathname.replace(/\/$/, ''),
-      'serving.kserve.io/s3-usehttps': endpoint.protocol === 'https:' ? '1' : '0',
-      'serving.kserve.io/s3-usevirtualbucket': 'false',
-    }),
-  };
+  return { pod: { ...QUICK_STOP, containers: [container] }, secrets };
 }
