@@ -7,7 +7,8 @@ import { describeError } from './refusal';
 /** No proxy can reach these. */
 const ALWAYS_DIRECT = 'localhost,127.0.0.0/8,::1,.svc,.cluster.local';
 
-const UNTRUSTED = /self.signed|unable to (verify|get (local )?issuer)/i;
+/** How Node says that it does not know the authority that signed a server's certificate. */
+export const UNTRUSTED = /self.signed|unable to (verify|get (local )?issuer)/i;
 
 type ProxyName = 'HTTP_PROXY' | 'HTTPS_PROXY';
 
@@ -63,7 +64,6 @@ export function proxyAgents(timeoutSeconds: number, env = process.env): Agents {
   };
 }
 
-/** Whether a server's certificate was signed by an authority that this process does not know. */
 export function isUntrusted(error: unknown): boolean {
   return UNTRUSTED.test(describeError(error));
 }

@@ -1,6 +1,7 @@
 import { existsSync, renameSync } from 'node:fs';
 import path from 'node:path';
 import { inspect } from 'node:util';
+import { jest } from '@jest/globals';
 import { sql } from 'kysely';
 import { Client } from 'pg';
 import { loadConfig } from '../../src/config';
@@ -8,6 +9,8 @@ import { exclusively } from '../../src/platform/database/tables';
 import { Refusal } from '../../src/platform/refusal';
 import { openRegistry, type Registry } from '../../src/registry';
 import { CHECKS } from '../../src/stack/checks';
+import { makeCertificates } from '../support/certificates';
+import { startPgBouncer } from '../support/pgbouncer';
 import { startPostgres } from '../support/postgres';
 import { scratchFolder } from '../support/scratch';
 import { describeRegistry } from './contract';
@@ -15,6 +18,8 @@ import { describeRegistry } from './contract';
 type Env = { PADDOCK_DATABASE_URL: string } & Record<string, string>;
 
 const CLUSTER = { PADDOCK_RUNTIME: 'kubernetes', PADDOCK_IMAGE: 'i', PADDOCK_STORE: 's3://bucket' };
+
+const { authority, server, stranger } = makeCertificates('localhost');
 
 let postgres: Awaited<ReturnType<typeof startPostgres>>;
 let schemas = 0;
@@ -48,7 +53,7 @@ const failure = (work: Promise<unknown>) => work.catch((error: unknown) => error
 const doctor = (env: Env) => CHECKS.find(({ name }) => name === 'database')!.run(loadConfig(env));
 
 beforeAll(async () => {
-  postgres = await startPostgres();
+  postgres = await startPostgres(server);
 }, 120_000);
 afterEach(() => Promise.all(opened.splice(0).map((registry) => registry.close())));
 afterAll(() => postgres.stop());
@@ -114,6 +119,77 @@ it('is checked by doctor, which creates nothing', async () => {
   expect(await query(env, 'select from pg_tables where schemaname = current_schema()')).toEqual([]);
   await open(env);
   expect((await doctor(env)).detail).toMatch(/up to date$/);
+});
+
+describe('through PgBouncer in transaction mode', () => {
+  let bouncer: Awaited<ReturnType<typeof startPgBouncer>>;
+  beforeAll(async () => {
+    bouncer = await startPgBouncer(postgres.env.PADDOCK_DATABASE_URL);
+  });
+  afterAll(() => bouncer?.stop());
+
+  it('is migrated once by several workers, who then take turns and leave no lock', async () => {
+    const direct = await postgres.newDatabase();
+    const env = changed(direct, { port: bouncer.port });
+    const registries = await Promise.all([1, 2, 3, 4, 5, 6].map(() => open(env)));
+    expect(new Set(registries.map(({ installation }) => installation)).size).toBe(1);
+    await Promise.all(
+      registries.map(({ log }, key) => log.append('id', { key: `${key}`, entry: '' })),
+    );
+    expect(await registries[0].log.read('id')).toHaveLength(6);
+    expect(await query(direct, "select from pg_locks where locktype = 'advisory'")).toEqual([]);
+  });
+
+  it('says where to put the options that it does not pass on', async () => {
+    await expect(open(changed(await newSchema(), { port: bouncer.port }))).rejects.toThrow(
+      /unsupported startup parameter.*ALTER ROLE/,
+    );
+  });
+
+  it('says so when TLS is asked for and not offered', async () => {
+    const env = changed(postgres.env, { port: bouncer.port, search: 'sslmode=verify-full' });
+    await expect(open(env)).rejects.toThrow(/Turn TLS on.*sslmode=disable/);
+  });
+});
+
+describe('with TLS', () => {
+  const CHART = { PGSSLMODE: 'verify-full', PGSSLROOTCERT: authority.cert };
+  const tlsOnly = (parts: Partial<URL>) =>
+    changed(postgres.env, { hostname: 'localhost', pathname: '/tls_only', ...parts });
+  const setVariables = (variables: object) =>
+    jest.replaceProperty(process, 'env', { ...variables });
+  beforeAll(() => query(postgres.env, 'create database tls_only'));
+  afterEach(() => jest.restoreAllMocks());
+
+  it.each([
+    ["the chart's variables", CHART, ''],
+    ["the chart's variables and a mode", CHART, 'sslmode=verify-full'],
+    ['the address', { ...CHART, PGSSLROOTCERT: stranger.cert }, `sslrootcert=${authority.cert}`],
+  ])('trusts the authority in %s', async (_, variables, search) => {
+    setVariables(variables);
+    expect(await doctor(tlsOnly({ search }))).toMatchObject({ status: 'ok' });
+  });
+
+  it('is not turned on by an authority alone', async () => {
+    setVariables({ PGSSLROOTCERT: stranger.cert });
+    expect(await doctor(postgres.env)).toMatchObject({ status: 'ok' });
+  });
+
+  it.each([
+    ['no TLS', {}, {}, /requires TLS.*sslmode=verify-full/],
+    [
+      'no authority',
+      { PGSSLMODE: 'require' },
+      {},
+      /TLS certificate is not trusted.*database\.caSecret/,
+    ],
+    ['another authority', { ...CHART, PGSSLROOTCERT: stranger.cert }, {}, /not trusted/],
+    ['a missing file', { ...CHART, PGSSLROOTCERT: `${authority.cert}.gone` }, {}, /gone.*for TLS/],
+    ['another name', CHART, { hostname: '127.0.0.1' }, /TLS certificate is for another name/],
+  ])('explains %s', async (_, variables, parts, explanation) => {
+    setVariables(variables);
+    await expect(open(tlsOnly(parts))).rejects.toThrow(explanation);
+  });
 });
 
 describe('homes', () => {

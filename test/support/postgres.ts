@@ -6,6 +6,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { Client } from 'pg';
 import { freePort, isAlive, signalProcess, startDetached } from '../../src/platform/processes';
+import type { Certificate } from './certificates';
 import { programPath } from './programs';
 import { scratchFolder } from './scratch';
 
@@ -18,8 +19,8 @@ const DISGUISES = [
   ],
 ];
 
-/** PostgreSQL refuses to run as root. */
-function unprivileged(...command: string[]): string[] {
+/** PostgreSQL and PgBouncer refuse to run as root. */
+export function unprivileged(...command: string[]): string[] {
   if (process.getuid?.() !== 0) return command;
   const disguise = DISGUISES.find(
     ([name, ...args]) => spawnSync(name, [...args, 'true']).status === 0,
@@ -28,8 +29,11 @@ function unprivileged(...command: string[]): string[] {
   return [...disguise, ...command];
 }
 
-/** A real PostgreSQL on loopback. `env` points Paddock at an empty database on it. */
-export async function startPostgres() {
+/**
+ * A real PostgreSQL on loopback. `env` points Paddock at an empty database on it. With an
+ * `identity` it offers TLS, and demands it for the database `tls_only`.
+ */
+export async function startPostgres(identity?: Certificate) {
   const folder = scratchFolder();
   const [data, passwordFile, logFile, recordFile] = ['data', 'password', 'log', 'process.json'].map(
     (name) => path.join(folder, name),
@@ -46,6 +50,12 @@ export async function startPostgres() {
     ...['--username=paddock', `--pwfile=${passwordFile}`, '--auth=scram-sha-256', '-E', 'UTF8'],
   );
   await promisify(execFile)(initdb, initArgs, { env: programEnv, cwd: folder });
+  const tls = identity
+    ? ['--ssl=on', `--ssl_cert_file=${identity.cert}`, `--ssl_key_file=${identity.key}`]
+    : [];
+  const rules = path.join(data, 'pg_hba.conf');
+  if (identity)
+    writeFileSync(rules, `hostnossl tls_only all all reject\n${readFileSync(rules, 'utf8')}`);
 
   async function execute(statement: string): Promise<void> {
     const client = new Client(url('postgres')).on('error', () => undefined);
@@ -60,7 +70,7 @@ export async function startPostgres() {
   async function launch() {
     const [command, ...args] = unprivileged(
       ...[postgres, '-D', data, '-p', `${port}`, '--listen_addresses=127.0.0.1'],
-      ...['--unix_socket_directories=', '--fsync=off', '--shared_buffers=16MB'],
+      ...['--unix_socket_directories=', '--fsync=off', '--shared_buffers=16MB', ...tls],
     );
     const id = await startDetached({ command, args, env: programEnv, logFile, recordFile });
     const end = async (): Promise<void> => {

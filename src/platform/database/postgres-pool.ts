@@ -1,5 +1,6 @@
 import type { PostgresPool, PostgresPoolClient } from 'kysely';
 import { DatabaseError, Pool, type PoolClient } from 'pg';
+import { UNTRUSTED } from '../network';
 import { describeError } from '../refusal';
 
 const CONNECT_TIMEOUT_MS = 10_000;
@@ -12,6 +13,42 @@ const BEGIN =
 /** SQLSTATE classes: a connection fault, and a server that is stopping or has ended the session. */
 const LOST = /^(08|57P|25P03)/;
 
+/** The fix for each cause. The first that matches applies. */
+const ADVICE: [cause: RegExp, fix: string][] = [
+  [
+    UNTRUSTED,
+    "Its TLS certificate is not trusted. Set PGSSLROOTCERT to a file with its authority's " +
+      'certificate, or database.caSecret in the Helm chart.',
+  ],
+  [
+    /altnames|cert's CN/,
+    'Its TLS certificate is for another name. Use a name that it has in PADDOCK_DATABASE_URL.',
+  ],
+  [
+    /certificate (has expired|is not yet valid)/,
+    'Renew its TLS certificate, or correct this clock.',
+  ],
+  [
+    /no encryption|SSL off|SSL (connection is )?required|connection is insecure/,
+    'If it requires TLS, add ?sslmode=verify-full to PADDOCK_DATABASE_URL.',
+  ],
+  [
+    /does not support SSL/,
+    'Turn TLS on at the server, or put sslmode=disable in PADDOCK_DATABASE_URL.',
+  ],
+  [
+    /E(NOENT|ACCES).*open '/,
+    'Correct that path for TLS, in PGSSLROOTCERT or PADDOCK_DATABASE_URL.',
+  ],
+  [
+    /unsupported startup parameter/,
+    'A pooler does not pass that on. Remove it from PADDOCK_DATABASE_URL and PGOPTIONS, and set ' +
+      'it with ALTER ROLE.',
+  ],
+  [/statement pooling/, "Set PgBouncer's pool_mode to transaction or session."],
+  [/./, 'Check that it is running, and that PADDOCK_DATABASE_URL is right.'],
+];
+
 /** The address without its user, password and options: the only form that may be shown. */
 export function showDatabase(url: string): string {
   const { host, pathname, searchParams } = new URL(url);
@@ -21,7 +58,7 @@ export function showDatabase(url: string): string {
 /** Connections that outlive a restart of the server, and whose faults say what to do. */
 export function createPool(url: string, queryTimeoutMs?: number): PostgresPool {
   const pool = new Pool({
-    connectionString: url,
+    connectionString: withAuthority(url),
     fallback_application_name: 'paddock',
     connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
     query_timeout: queryTimeoutMs,
@@ -41,6 +78,15 @@ export function createPool(url: string, queryTimeoutMs?: number): PostgresPool {
     },
     end: () => pool.end(),
   };
+}
+
+/** `pg` reads libpq's PGSSLMODE, but not its PGSSLROOTCERT. As there, the address comes first. */
+function withAuthority(url: string): string {
+  const { PGSSLMODE, PGSSLROOTCERT: file } = process.env;
+  const given = new URL(url).searchParams;
+  const mode = given.get('sslmode') || PGSSLMODE || 'disable';
+  if (!file || file === 'system' || mode === 'disable' || given.has('sslrootcert')) return url;
+  return `${url}${url.includes('?') ? '&' : '?'}sslmode=${mode}&sslrootcert=${encodeURI(file)}`;
 }
 
 function guard(client: PoolClient, url: string): PostgresPoolClient {
@@ -67,8 +113,7 @@ function withoutNul(value: unknown): unknown {
 
 /** Not a Refusal, since a later try may succeed. It has no cause, which could carry the URL. */
 function unavailable(url: string, error: unknown): Error {
-  return new Error(
-    `${showDatabase(url)} cannot be used (${describeError(error)}). ` +
-      'Check that it is running, and that PADDOCK_DATABASE_URL is right.',
-  );
+  const cause = describeError(error);
+  const [, fix] = ADVICE.find(([pattern]) => pattern.test(cause))!;
+  return new Error(`${showDatabase(url)} cannot be used (${cause}). ${fix}`);
 }

@@ -1,5 +1,6 @@
 import { Kysely, PostgresDialect, sql } from 'kysely';
 import { describeError, Refusal } from '../refusal';
+import { MigrationDialect } from './migration-dialect';
 import { migrate, pendingMigrations } from './migrations';
 import { createPool, showDatabase } from './postgres-pool';
 import type { Connection, Database } from './tables';
@@ -15,27 +16,27 @@ export interface DatabaseState {
 
 export async function openPostgres(url: string): Promise<Connection> {
   // A migration, or the wait for another worker's, may take longer than any query should.
-  await briefly(connect(url), async (db) => {
+  const dialect = new MigrationDialect({ pool: createPool(url) });
+  await briefly(new Kysely({ dialect }), async (db) => {
     const { schema, pending, location } = await readState(db, url);
     if (pending.length === 0) return;
-    // The migrator takes an advisory lock, and runs in one transaction.
     await migrate(db, schema).catch((error: unknown) => {
       if (error instanceof Refusal) throw error;
       throw new Error(`The registry in ${location} could not be migrated: ${describeError(error)}`);
     });
   });
-  const db = connect(url, QUERY_TIMEOUT_MS);
+  const db = connect(url);
   let closing: Promise<void> | undefined;
   return { db, close: () => (closing ??= db.destroy()) };
 }
 
 /** Changes nothing. Refuses a database that `openPostgres` could not use. */
 export function inspectPostgres(url: string): Promise<DatabaseState> {
-  return briefly(connect(url, QUERY_TIMEOUT_MS), (db) => readState(db, url));
+  return briefly(connect(url), (db) => readState(db, url));
 }
 
-function connect(url: string, queryTimeoutMs?: number): Database {
-  return new Kysely({ dialect: new PostgresDialect({ pool: createPool(url, queryTimeoutMs) }) });
+function connect(url: string): Database {
+  return new Kysely({ dialect: new PostgresDialect({ pool: createPool(url, QUERY_TIMEOUT_MS) }) });
 }
 
 async function briefly<T>(db: Database, work: (db: Database) => Promise<T>): Promise<T> {
