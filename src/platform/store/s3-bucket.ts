@@ -28,9 +28,10 @@ export class Bucket {
   }
 
   /** Returns whether it created the bucket. */
-  async createIfMissing(): Promise<boolean> {
-    const head = this.client.send(new s3.HeadBucketCommand(this.at));
-    if (await this.unless(['NotFound', 'NoSuchBucket'], head)) return false;
+  async createIfMissing(Prefix: string): Promise<boolean> {
+    // HeadBucket needs the right to list the whole bucket, which a policy for one prefix lacks.
+    const list = new s3.ListObjectsV2Command({ ...this.at, Prefix, MaxKeys: 1 });
+    if (await this.unless(['NoSuchBucket'], this.client.send(list))) return false;
     const region = await this.client.config.region();
     // AWS needs the region for all but us-east-1. R2's region is "auto".
     const CreateBucketConfiguration = [DEFAULT_REGION, 'auto'].includes(region)
@@ -82,7 +83,7 @@ export class Bucket {
     for (let start = 0; start < keys.length; start += DELETE_BATCH) {
       const Objects = keys.slice(start, start + DELETE_BATCH).map((Key) => ({ Key }));
       const batch = new s3.DeleteObjectsCommand({ ...this.at, Delete: { Objects, Quiet: true } });
-      const { Errors = [] } = await this.checked(this.client.send(batch));
+      const { Errors = [] } = await this.checked(this.client.send(withMd5(batch)));
       // Failures come inside a 200.
       const failed = Errors.find(({ Code }) => Code !== 'NoSuchKey');
       if (failed) throw this.fault(new Error(`could not delete ${failed.Key} (${failed.Code})`));
@@ -199,7 +200,9 @@ export class Bucket {
     const isDenied = status === 401 || status === 403 || name === 'CredentialsProviderError';
     let fix = isUntrusted(cause) ? `. ${TRUST_ADVICE}` : '';
     if (isDenied) {
-      fix = ' Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, and their rights to the bucket.';
+      fix =
+        ' Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, and their rights to the bucket. ' +
+        'deploy/s3-policy.json has the rights that Paddock needs.';
     }
     return new StoreUnavailable(`The artifact store ${where} failed: ${what}${fix}`, { cause });
   }
@@ -216,7 +219,7 @@ function createS3Client(settings: S3Settings): S3Client {
   env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
   const endpoint = settings.PADDOCK_S3_ENDPOINT || env.AWS_ENDPOINT_URL_S3 || env.AWS_ENDPOINT_URL;
   const timeout = settings.PADDOCK_S3_TIMEOUT_SECONDS * 1000;
-  const client = new S3Client({
+  return new S3Client({
     region: env.AWS_REGION || env.AWS_DEFAULT_REGION || DEFAULT_REGION,
     ...(endpoint ? { endpoint, forcePathStyle: true } : { followRegionRedirects: true }),
     // Some S3 services reject the checksums that the SDK sends by default.
@@ -229,16 +232,21 @@ function createS3Client(settings: S3Settings): S3Client {
       ...proxyAgents(settings.PADDOCK_S3_TIMEOUT_SECONDS),
     },
   });
-  // A batch delete must carry a checksum, and older services know only this one.
-  client.middlewareStack.add(
-    (next, context) => (args) => {
-      if (context.commandName === 'DeleteObjectsCommand') {
-        const request = args.request as { body: string; headers: Record<string, string> };
-        request.headers['content-md5'] = createHash('md5').update(request.body).digest('base64');
+}
+
+/** A batch delete must carry a checksum. Older services know only MD5, and reject the SDK's own. */
+function withMd5(command: s3.DeleteObjectsCommand): s3.DeleteObjectsCommand {
+  command.middlewareStack.add(
+    (next) => (args) => {
+      const { body, headers } = args.request as { body: string; headers: Record<string, string> };
+      for (const name of Object.keys(headers)) {
+        if (/^x-amz-(sdk-)?checksum-/i.test(name)) delete headers[name];
       }
+      headers['content-md5'] = createHash('md5').update(body).digest('base64');
       return next(args);
     },
-    { step: 'build' },
+    // After the SDK has added its own, and before it signs.
+    { step: 'build', priority: 'low' },
   );
-  return client;
+  return command;
 }

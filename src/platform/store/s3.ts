@@ -41,7 +41,7 @@ export class S3Store implements ArtifactStore {
   }
 
   prepare(): Promise<boolean> {
-    return this.bucket.createIfMissing();
+    return this.bucket.createIfMissing(this.root);
   }
 
   locate(artifact: string): string {

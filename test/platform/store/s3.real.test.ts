@@ -6,9 +6,11 @@ import type { AddressInfo } from 'node:net';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { S3 } from '@aws-sdk/client-s3';
+import { jest } from '@jest/globals';
 import { loadConfig } from '../../../src/config';
 import { openStore, StoreUnavailable } from '../../../src/platform/store';
 import { MIB } from '../../../src/platform/units';
+import { checkStore } from '../../../src/stack/storage-checks';
 import { startMinio } from '../../support/minio';
 import { scratchFolder } from '../../support/scratch';
 import { BROKEN, failAt, incoming, PROVENANCE, resumable, sha256, storeContract } from './contract';
@@ -34,6 +36,42 @@ function open(settings = {}) {
 }
 
 describe('the store contract', () => storeContract(open));
+
+describe('with the published policy', () => {
+  let store;
+  beforeAll(async () => {
+    await s3.createBucket({ Bucket: 'paddock' });
+    jest.replaceProperty(process, 'env', await minio.limitedEnv());
+    store = await openStore(loadConfig());
+  });
+  afterAll(() => (store.close(), jest.restoreAllMocks()));
+
+  it('builds, resumes, downloads and prunes artifacts', async () => {
+    const data = randomBytes(3 * MIB);
+    expect(await store.prepare()).toBe(false);
+    expect(await store.readManifest('whole')).toBeUndefined();
+    for (const name of ['whole', 'abandoned']) {
+      await expect(store.put(name, [resumable(data, failAt(2))], PROVENANCE)).rejects.toBe(BROKEN);
+    }
+    await store.put('whole', [resumable(data)], PROVENANCE);
+    const folder = await store.materialize('whole', scratchFolder());
+    expect(sha256(readFileSync(path.join(folder, 'model.gguf')))).toBe(sha256(data));
+
+    for (const name of await store.list()) await store.remove(name);
+    expect((await s3.listObjectsV2({ Bucket: 'paddock' })).KeyCount).toBe(0);
+    const abandoned = { Bucket: 'paddock', Prefix: 'artifacts/abandoned/model.gguf' };
+    expect((await s3.listMultipartUploads(abandoned)).Uploads).toBeUndefined();
+  });
+
+  it('passes doctor for its prefix, and for no other', async () => {
+    expect(await checkStore(loadConfig())).toMatchObject({ status: 'ok' });
+    for (const PADDOCK_STORE of ['s3://paddock', 's3://paddock/artifacts-2']) {
+      await expect(checkStore(loadConfig({ ...minio.env, PADDOCK_STORE }))).rejects.toThrow(
+        /HTTP 403.*s3-policy\.json/,
+      );
+    }
+  });
+});
 
 describe('behind a proxy that injects faults', () => {
   const data = randomBytes(41 * MIB);
@@ -195,6 +233,16 @@ describe('behind a proxy that injects faults', () => {
     intercept = inPages((n) => `<Contents><Key>some/prefix/a/${n}</Key></Contents>`);
     await store.remove('a');
     expect((await s3.listObjectsV2({ Bucket })).KeyCount).toBe(0);
+  });
+
+  it('sends a batch delete with Content-MD5, and no newer checksum', async () => {
+    await putModel(Buffer.from('abc'));
+    const sent = new Set();
+    intercept = ({ url, headers }) => {
+      if (url.includes('?delete')) for (const name in headers) sent.add(name);
+    };
+    await store.remove('a');
+    expect([...sent].filter((name) => /md5|checksum/.test(name))).toEqual(['content-md5']);
   });
 
   it('reports a failure that a batch delete hides inside a 200', async () => {

@@ -53,10 +53,10 @@ describeServices('KServe', () =>
   setting('kserve', { ...kserve, PADDOCK_SERVICE_IMAGE: 'llama-server:test' }),
 );
 
-test("a job and a download use the worker's proxy and private authority", async () => {
+test("a job and a download use the worker's proxy, authority and keys for one prefix", async () => {
   const network = await startPrivateNetwork({ 'hub.test': rig.hub.url, 's3.test': minio.url });
   const own = { HTTPS_PROXY: network.url, NODE_EXTRA_CA_CERTS: network.authority.cert };
-  const env = jest.replaceProperty(process, 'env', { ...minio.env, ...own });
+  const env = jest.replaceProperty(process, 'env', { ...(await minio.limitedEnv()), ...own });
   try {
     const hosts = { HF_ENDPOINT: 'https://hub.test', PADDOCK_S3_ENDPOINT: 'https://s3.test' };
     const runtime = await rig.runtime(hosts);
