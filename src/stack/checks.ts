@@ -20,7 +20,7 @@ import { describeError } from '../platform/refusal';
 import type * as ClusterChecks from '../platform/runtime/kubernetes/checks';
 import { readTemporalRecord, temporalAddress } from '../platform/temporal/address';
 import { endpointAt } from '../platform/temporal/connection';
-import { requireNamespace } from '../platform/temporal/probe';
+import { OLDEST_SERVER, outdatedVersion, requireNamespace } from '../platform/temporal/probe';
 import { TEMPORAL } from '../platform/temporal/program';
 import { formatBytes } from '../platform/units';
 import { type Daemon, portalDaemon, temporalDaemon, workerDaemon } from './daemon';
@@ -212,8 +212,15 @@ async function checkTemporal(config: Config): Promise<Verdict> {
     if (verdict.status !== 'ok') return verdict;
   }
   const address = formatHostPort(parseHostPort(temporalAddress(config)));
-  await requireNamespace(await endpointAt(address, config), config.TEMPORAL_NAMESPACE);
-  return ok(`${address}, namespace ${config.TEMPORAL_NAMESPACE}`);
+  const endpoint = await endpointAt(address, config);
+  await requireNamespace(endpoint, config.TEMPORAL_NAMESPACE);
+  const outdated = await outdatedVersion(endpoint, config.TEMPORAL_NAMESPACE);
+  if (!outdated) return ok(`${address}, namespace ${config.TEMPORAL_NAMESPACE}`);
+  return {
+    status: 'problem',
+    detail: `${address} runs Temporal ${outdated}, which is too old: submissions need Update-with-Start`,
+    fix: `Upgrade the server to ${OLDEST_SERVER} or later.`,
+  };
 }
 
 async function checkPortal(config: Config): Promise<Verdict> {

@@ -2,6 +2,10 @@ import { Connection, isGrpcServiceError } from '@temporalio/client';
 import { describeError, Refusal } from '../refusal';
 import type { Endpoint } from './security';
 
+/** The first with Update-with-Start on by default. Every submission begins with one. */
+export const OLDEST_SERVER = '1.26.2';
+
+const INVALID_ARGUMENT = 3;
 const NOT_FOUND = 5;
 const PERMISSION_DENIED = 7;
 const UNAUTHENTICATED = 16;
@@ -35,6 +39,26 @@ export async function requireNamespace(endpoint: Endpoint, namespace: string): P
   } catch (error) {
     throw new Refusal(explain(error, endpoint, namespace));
   }
+}
+
+/** The server's version, if that is too old and Update-with-Start has not been turned on by hand. */
+export function outdatedVersion(
+  endpoint: Endpoint,
+  namespace: string,
+): Promise<string | undefined> {
+  return askOnce(endpoint, 10, async (service) => {
+    // A hosted service may keep its version to itself.
+    const version = (await service.getSystemInfo({}).catch(() => undefined))?.serverVersion ?? '';
+    const isOlder = version.localeCompare(OLDEST_SERVER, 'en', { numeric: true }) < 0;
+    if (!/^1\.\d+\.\d+/.test(version) || !isOlder) return undefined;
+    // An empty request starts nothing, and is called invalid only where the feature is on.
+    const error = await service
+      .executeMultiOperation({ namespace })
+      .catch((thrown: unknown) => thrown);
+    return isGrpcServiceError(error) && Number(error.code) === INVALID_ARGUMENT
+      ? undefined
+      : version;
+  });
 }
 
 function explain(error: unknown, { address, tls, apiKey }: Endpoint, namespace: string): string {

@@ -1,8 +1,11 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
+import { jest } from '@jest/globals';
+import { Connection } from '@temporalio/client';
 import { TestWorkflowEnvironment } from '@temporalio/testing';
 import { NativeConnection } from '@temporalio/worker';
 import { loadConfig } from '../../../src/config';
+import { freePort } from '../../../src/platform/processes';
 import { Refusal } from '../../../src/platform/refusal';
 import { connectionOptions, connectTemporal } from '../../../src/platform/temporal/connection';
 import { CHECKS } from '../../../src/stack/checks';
@@ -52,6 +55,7 @@ beforeAll(async () => {
     await startTlsProxy(temporal.address, certificates, 'sesame'),
   ];
 });
+afterEach(() => jest.restoreAllMocks());
 afterAll(async () => {
   for (const proxy of proxies) proxy.stop();
   await temporal.teardown();
@@ -108,6 +112,40 @@ it.each<[string, Kind, Env, RegExp]>([
   expect(String(error)).toMatch(explanation);
   expect(String(error)).not.toContain('hunter2');
 });
+
+it('is not led to a proxy that is meant for the hub', async () => {
+  jest.replaceProperty(process, 'env', { https_proxy: `http://127.0.0.1:${await freePort()}` });
+  const { connection } = await connectTemporal(settings('API key'));
+  const answer = connection.workflowService.describeNamespace({ namespace: 'default' });
+  expect((await answer.finally(() => connection.close())).namespaceInfo?.name).toBe('default');
+});
+
+it.each([
+  ['1.25.2', 'off', /^problem .*Temporal 1\.25\.2, which is too old/],
+  ['1.9.0', 'off', /^problem .*Temporal 1\.9\.0/],
+  ['1.25.2', 'on', /^ok/],
+  ['1.26.2', 'on', /^ok/],
+  ['', 'on', /^ok/],
+])(
+  'doctor judges a server of version "%s" with Update-with-Start %s',
+  async (serverVersion, state, verdict) => {
+    const lazy = Connection.lazy.bind(Connection);
+    const denial = { code: 7, details: 'ExecuteMultiOperation API is disabled', metadata: {} };
+    jest.spyOn(Connection, 'lazy').mockImplementation((options) => {
+      const connection = lazy(options);
+      Object.assign(connection.workflowService, {
+        getSystemInfo: async () => ({ serverVersion }),
+        ...(state === 'off' && {
+          executeMultiOperation: () => Promise.reject(Object.assign(new Error(), denial)),
+        }),
+      });
+      return connection;
+    });
+    const check = CHECKS.find((one) => one.name === 'temporal server')!;
+    const { status, detail } = await check.run(settings('plain'));
+    expect(`${status} ${detail}`).toMatch(verdict);
+  },
+);
 
 it("keeps credentials from Paddock's own dev server", async () => {
   const options = await connectionOptions(settings('API key', { TEMPORAL_ADDRESS: '' }));
