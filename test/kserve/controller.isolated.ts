@@ -41,7 +41,7 @@ beforeAll(async () => {
   Object.assign(process.env, minio.env);
   const { PADDOCK_RUNTIME, PADDOCK_IMAGE, PADDOCK_SERVICE_ACCOUNT, KUBECONFIG } = env;
   const cluster = { PADDOCK_RUNTIME, PADDOCK_IMAGE, PADDOCK_SERVICE_ACCOUNT, KUBECONFIG };
-  rig = await openRig({ ...minio.env, ...cluster, PADDOCK_STORE: 's3://paddock/rig' });
+  rig = await openRig({ ...minio.env, ...cluster, PADDOCK_STORE: 's3://paddock/artifacts/rig' });
 });
 afterEach(async () => {
   jest.restoreAllMocks();
@@ -186,6 +186,14 @@ describe('the download', () => {
     expect(await downloaderOf('private')).toEqual(['storage-initializer']);
   });
 
+  test("is Paddock's own with temporary keys, as doctor says", async () => {
+    withVariables(await pipeline.minio.limitedEnv());
+    expect(await serveWith('temporary')).toMatchObject({ outcome: 'ready' });
+    expect(await downloaderOf('temporary')).toEqual(['fetch']);
+    const { detail } = (await diagnose(pipeline.env)).find(({ name }) => name === 'kserve');
+    expect(detail).toContain('cannot be given AWS_SESSION_TOKEN');
+  });
+
   test("is Paddock's own behind a proxy", async () => {
     const network = await startPrivateNetwork({ 's3.test': pipeline.minio.url });
     withVariables({ HTTPS_PROXY: network.url, NODE_EXTRA_CA_CERTS: network.authority.cert });
@@ -248,6 +256,7 @@ describe('a service fails at once, with its cause,', () => {
     expect(await serveWith('no-secret', patch({ metadata: { annotations } }), soon())).toEqual(
       refusal(/denied the request: secrets "absent" not found/),
     );
+    expect(await serveWith('no-secret')).toMatchObject({ outcome: 'ready' });
   });
 
   if (install === 'kustomize') {

@@ -71,14 +71,17 @@ export class Cluster {
   async deleteWorkload(kind: Kind, name: string): Promise<boolean> {
     const existed = await this.delete(kind, name);
     const deadline = Date.now() + DELETION_MS;
+    // KServe would give a lingering Deployment, and its failure, to the next service of this name.
+    const owned: Kind[] = kind === 'inferenceservices' ? ['deployments', 'pods'] : ['pods'];
     const isGone = (): true | undefined => {
-      // Nothing will delete a pod that somebody has cut off from its owner.
-      const pods = this.podsOf(name).filter(({ metadata }) => metadata?.ownerReferences?.length);
-      if (pods.length === 0 && !this.watches.of(kind).get(name)) return true;
+      const parts = owned.flatMap((one) => partsOf(name, this.watches.of(one).all()));
+      // Nothing will delete a part that somebody has cut off from its owner.
+      const isAnyLeft = parts.some(({ metadata }) => metadata?.ownerReferences?.length);
+      if (!isAnyLeft && !this.watches.of(kind).get(name)) return true;
       if (Date.now() < deadline) return undefined;
       throw new Error(`${name} is still being deleted. Its node may be down`);
     };
-    await this.watches.until([kind, 'pods'], isGone);
+    await this.watches.until([kind, ...owned], isGone);
     return existed;
   }
 

@@ -143,10 +143,10 @@ function diagnoseContainer(
   if (pod.spec?.restartPolicy === 'Never' || crashes < CRASHES_IN_A_LOOP) return undefined;
   // An init container fails because of the store, and Kubernetes keeps retrying it.
   if (isInit) {
-    return {
-      outcome: 'waiting',
-      cause: `Waiting for the artifact to load: ${lastLinesOf(end.message)}`,
-    };
+    const why = /\(403\) when calling the HeadBucket/.test(end.message ?? '')
+      ? "S3 denies KServe's initializer. It needs s3:ListBucket on the whole bucket, not only on a prefix"
+      : lastLinesOf(end.message);
+    return { outcome: 'waiting', cause: `Waiting for the artifact to load: ${why}` };
   }
   // It has started once more, and may yet come up.
   if (state?.running) return undefined;

@@ -22,8 +22,8 @@ export function diagnoseReconcile(
     return {
       outcome: 'refused',
       cause:
-        "The service asks for KServe's Knative mode, but the cluster has no Knative. The operator " +
-        'must take serving.kserve.io/deploymentMode out of the pod patch. Then resubmit.',
+        "The service is in KServe's Knative mode, but the cluster has no Knative. If a pod patch " +
+        'sets serving.kserve.io/deploymentMode, the operator must take that out. Then resubmit.',
     };
   }
   // Only the event tells of a failure before KServe 0.17, and of some failures since.

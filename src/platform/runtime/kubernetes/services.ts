@@ -161,16 +161,8 @@ export class KubernetesServices {
     return found && diagnoseReconcile(found, events);
   }
 
-  /** The Deployment of an earlier InferenceService of this name outlasts it by a moment. */
   private deploymentsOf(name: string): V1Deployment[] {
-    const { watches } = this.cluster;
-    const current = watches.of(this.kind).get(name)?.metadata?.uid;
-    return partsOf(name, watches.of('deployments').all()).filter(
-      ({ metadata }) =>
-        !metadata?.ownerReferences?.some(
-          ({ kind, uid }) => kind === 'InferenceService' && uid !== current,
-        ),
-    );
+    return partsOf(name, this.cluster.watches.of('deployments').all());
   }
 
   /** A Deployment replaces the pods that were evicted. */

@@ -56,6 +56,24 @@ test.each([
     },
     ['waiting', /Waiting for the artifact to load: loading \| boom/],
   ],
+  [
+    "has keys with which KServe's initializer may list only a prefix",
+    {
+      initContainerStatuses: [
+        {
+          name: 'storage-initializer',
+          restartCount: 1,
+          state: {
+            terminated: {
+              exitCode: 1,
+              message: 'An error occurred (403) when calling the HeadBucket operation: Forbidden',
+            },
+          },
+        },
+      ],
+    },
+    ['waiting', /needs s3:ListBucket on the whole bucket/],
+  ],
 ])('a pod that %s', (_, status, expected) => {
   expect(diagnosePod(pod(status), after(1), ENGINES)).toEqual(
     expected && { outcome: expected[0], cause: expect.stringMatching(expected[1]) },
@@ -88,6 +106,8 @@ test.each([
   [403, 'exceeded quota: q, requested: pods=1, used: pods=10, limited: pods=10', 'waiting'],
   [403, 'exceeded quota: q, requested: cpu=8, used: cpu=0, limited: cpu=4', 'refused'],
   [403, 'violates PodSecurity "restricted:latest"', 'refused'],
+  [403, `ValidatingAdmissionPolicy 'p' with binding 'b' denied request: no`, 'refused'],
+  [403, 'unable to validate against any security context constraint', 'refused'],
   [400, 'strict decoding error: unknown field "spec.colour"', 'refused'],
   [403, 'User "w" cannot create resource "jobs"', undefined],
   [500, 'failed calling webhook', undefined],

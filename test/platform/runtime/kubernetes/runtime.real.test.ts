@@ -117,6 +117,22 @@ describe('a cause', () => {
     await mended.deleteService('crashing');
   });
 
+  test('that stops KServe is final, and is not held against the next service of that name', async () => {
+    const serveWith = async (PADDOCK_POD_PATCH: string) =>
+      serve(await rig.runtime({ ...kserve, PADDOCK_POD_PATCH }), rig.service('stopped', 'tiny'));
+    const refusal = (cause) => ({ outcome: 'refused', cause: expect.stringContaining(cause) });
+    expect(
+      await serveWith('metadata: {annotations: {serving.kserve.io/deploymentMode: Knative}}'),
+    ).toEqual(refusal('the cluster has no Knative'));
+    expect(
+      await serveWith(patchOfMain({ securityContext: { allowPrivilegeEscalation: true } })),
+    ).toEqual(refusal('violates PodSecurity'));
+    expect(await serveWith(patchOfMain({ resources: { limits: { cpu: '1' } } }))).toEqual(
+      refusal('must be less than or equal to cpu limit of 1'),
+    );
+    await (await rig.runtime(kserve)).deleteService('stopped');
+  });
+
   test('of a missing node is waited out', async () => {
     const watcher = newWatcher();
     const result = jobWith({ PADDOCK_NODE_SELECTOR: 'pool: late' }, watcher);
