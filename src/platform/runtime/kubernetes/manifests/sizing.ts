@@ -37,8 +37,8 @@ function hostBytesBeside(gpus: number, spec: ServiceSpec): number {
   // Python and PyTorch load once for the server, and once more for each GPU.
   if (spec.engine === 'vllm') return (4 + 5 * gpus) * GIB;
   // Saved copies of sliding windows stay on the host. They are at most two thirds of the cache.
-  const savedWindows = (Math.max(0, spec.memory_bytes - spec.artifact_bytes) * 2) / 3;
-  return (2 + gpus) * GIB + savedWindows;
+  const cacheBytes = spec.cache_bytes ?? Math.max(0, spec.memory_bytes - spec.artifact_bytes);
+  return (2 + gpus) * GIB + (cacheBytes * 2) / 3;
 }
 
 export function sizeFetch({ artifact_bytes }: ServiceSpec): Size {
