@@ -11,6 +11,8 @@ import type { Config } from '../config';
 import { engineOf, DEFAULT_ENGINE, ENGINES } from '../engines';
 import type { Identity } from '../platform/access/identity';
 import { nearestExisting, spaceAt } from '../platform/disk';
+import { statusOfHub } from '../platform/hub/request';
+import { isUntrusted, TRUST_ADVICE } from '../platform/network';
 import { PACKAGE_ROOT, WORKFLOW_BUNDLE_PATH } from '../platform/paths';
 import { findProgram, type Installable } from '../platform/programs';
 import { findCondaClient } from '../platform/programs/install';
@@ -18,7 +20,7 @@ import { describeError } from '../platform/refusal';
 import type * as ClusterChecks from '../platform/runtime/kubernetes/checks';
 import { readTemporalRecord, temporalAddress } from '../platform/temporal/address';
 import { endpointAt } from '../platform/temporal/connection';
-import { requireNamespace } from '../platform/temporal/probe';
+import { OLDEST_SERVER, outdatedVersion, requireNamespace } from '../platform/temporal/probe';
 import { TEMPORAL } from '../platform/temporal/program';
 import { formatBytes } from '../platform/units';
 import { type Daemon, portalDaemon, temporalDaemon, workerDaemon } from './daemon';
@@ -188,17 +190,18 @@ async function checkJudge(config: Config): Promise<Verdict> {
   return ok(`${describeJudge(config).name} got a safe and an unsafe text right`);
 }
 
-async function checkHub({ HF_ENDPOINT }: Config): Promise<Verdict> {
+async function checkHub({ HF_ENDPOINT, PADDOCK_CACHE }: Config): Promise<Verdict> {
   try {
-    const signal = AbortSignal.timeout(10_000);
-    const { status } = await fetch(HF_ENDPOINT, { method: 'HEAD', redirect: 'manual', signal });
+    const access = { endpoint: HF_ENDPOINT, cache: PADDOCK_CACHE, timeoutSeconds: 10 };
+    const status = await statusOfHub({ access });
     // A mirror may answer 404 at its root, so only a server error counts.
     if (status >= 500) throw new Error(`it answered ${status}`);
     return ok(HF_ENDPOINT);
   } catch (error) {
+    const fix = isUntrusted(error) ? TRUST_ADVICE : 'Check the network and HF_ENDPOINT.';
     return warning(
       `${HF_ENDPOINT} cannot be reached: ${describeError(error)}`,
-      'Check the network and HF_ENDPOINT. Models in local folders work without the hub.',
+      `${fix} Models in local folders work without the hub.`,
     );
   }
 }
@@ -209,8 +212,15 @@ async function checkTemporal(config: Config): Promise<Verdict> {
     if (verdict.status !== 'ok') return verdict;
   }
   const address = formatHostPort(parseHostPort(temporalAddress(config)));
-  await requireNamespace(await endpointAt(address, config), config.TEMPORAL_NAMESPACE);
-  return ok(`${address}, namespace ${config.TEMPORAL_NAMESPACE}`);
+  const endpoint = await endpointAt(address, config);
+  await requireNamespace(endpoint, config.TEMPORAL_NAMESPACE);
+  const outdated = await outdatedVersion(endpoint, config.TEMPORAL_NAMESPACE);
+  if (!outdated) return ok(`${address}, namespace ${config.TEMPORAL_NAMESPACE}`);
+  return {
+    status: 'problem',
+    detail: `${address} runs Temporal ${outdated}, which is too old: submissions need Update-with-Start`,
+    fix: `Upgrade the server to ${OLDEST_SERVER} or later.`,
+  };
 }
 
 async function checkPortal(config: Config): Promise<Verdict> {

@@ -37,8 +37,10 @@ export function connect({ server, certificate, token }: Access) {
     });
     const status = response.statusCode ?? 0;
     if (status < 300) return response;
-    throw Object.assign(new Error(`${method} ${path}: ${status} ${await text(response)}`), {
+    const answer = await text(response);
+    throw Object.assign(new Error(`${method} ${path}: ${status} ${answer}`), {
       status,
+      body: answer,
     });
   }
 
@@ -62,6 +64,7 @@ const GROUPS = {
   replicasets: '/apis/apps/v1',
   services: '/api/v1',
   secrets: '/api/v1',
+  configmaps: '/api/v1',
   inferenceservices: '/apis/serving.kserve.io/v1beta1',
 };
 

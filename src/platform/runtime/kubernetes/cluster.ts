@@ -1,5 +1,4 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { V1Secret } from '@kubernetes/client-node';
 import type { Config } from '../../../config';
 import { Refusal } from '../../refusal';
 import type { Watcher } from '../runtime';
@@ -44,14 +43,18 @@ export class Cluster {
     }
   }
 
-  /** A Secret left by an earlier attempt may hold keys that have changed since. */
-  async ensureSecret(secret: V1Secret, watcher: Watcher): Promise<void> {
-    const { metadata = {}, data = {} } = await this.ensure('secrets', secret, watcher);
-    const wanted = Object.entries(secret.data ?? {});
+  /** One that an earlier attempt left may hold keys or authorities that have changed since. */
+  async ensureData<K extends 'secrets' | 'configmaps'>(
+    kind: K,
+    object: Objects[K],
+    watcher: Watcher,
+  ): Promise<void> {
+    const { metadata = {}, data = {} } = await this.ensure(kind, object, watcher);
+    const wanted = Object.entries(object.data ?? {});
     if (wanted.every(([key, value]) => data[key] === value)) return;
     const { resourceVersion, name } = metadata;
-    const body = { ...secret, metadata: { ...secret.metadata, resourceVersion } };
-    await this.api.call(this.api.path('secrets', name), { method: 'PUT', body });
+    const body = { ...object, metadata: { ...object.metadata, resourceVersion } };
+    await this.api.call(this.api.path(kind, name), { method: 'PUT', body });
   }
 
   /** Returns whether this installation had one. The uid guards against a replacement of that name. */
@@ -68,14 +71,17 @@ export class Cluster {
   async deleteWorkload(kind: Kind, name: string): Promise<boolean> {
     const existed = await this.delete(kind, name);
     const deadline = Date.now() + DELETION_MS;
+    // KServe would give a lingering Deployment, and its failure, to the next service of this name.
+    const owned: Kind[] = kind === 'inferenceservices' ? ['deployments', 'pods'] : ['pods'];
     const isGone = (): true | undefined => {
-      // Nothing will delete a pod that somebody has cut off from its owner.
-      const pods = this.podsOf(name).filter(({ metadata }) => metadata?.ownerReferences?.length);
-      if (pods.length === 0 && !this.watches.of(kind).get(name)) return true;
+      const parts = owned.flatMap((one) => partsOf(name, this.watches.of(one).all()));
+      // Nothing will delete a part that somebody has cut off from its owner.
+      const isAnyLeft = parts.some(({ metadata }) => metadata?.ownerReferences?.length);
+      if (!isAnyLeft && !this.watches.of(kind).get(name)) return true;
       if (Date.now() < deadline) return undefined;
       throw new Error(`${name} is still being deleted. Its node may be down`);
     };
-    await this.watches.until([kind, 'pods'], isGone);
+    await this.watches.until([kind, ...owned], isGone);
     return existed;
   }
 

@@ -23,6 +23,8 @@ const CRASHES_IN_A_LOOP = 2;
 const PULL_REASONS = ['ErrImagePull', 'ImagePullBackOff', 'InvalidImageName', 'ErrImageNeverPull'];
 const NO_SUCH_IMAGE =
   /not ?found|manifest unknown|does not exist|denied|unauthorized|forbidden|invalid|not present/i;
+const POLICY =
+  /violates PodSecurity|security context constraint|usage per|must specify|denied (the )?request| is invalid: /;
 
 export function diagnosePod(
   pod: V1Pod,
@@ -66,8 +68,13 @@ export function diagnoseRejection(status: number, message: string): Problem | un
         'Submit a smaller model, or ask the operator for a larger quota.',
     );
   }
-  const isPolicy = /violates PodSecurity|usage per|must specify|denied the request/.test(message);
-  if (!isPolicy && status !== 400 && status !== 422) return undefined;
+  if (/violates PodSecurity.*container "storage-initializer"/.test(message)) {
+    return refused(
+      `The namespace rejects KServe's storage initializer: ${message}. The operator must set ` +
+        "that in KServe's ClusterStorageContainer, as KServe's Helm chart does. Then resubmit.",
+    );
+  }
+  if (!POLICY.test(message) && status !== 400 && status !== 422) return undefined;
   return refused(
     `The cluster rejects Paddock's manifest: ${message}. ` +
       "The operator must correct Paddock's cluster settings. Then resubmit.",
@@ -136,10 +143,10 @@ function diagnoseContainer(
   if (pod.spec?.restartPolicy === 'Never' || crashes < CRASHES_IN_A_LOOP) return undefined;
   // An init container fails because of the store, and Kubernetes keeps retrying it.
   if (isInit) {
-    return {
-      outcome: 'waiting',
-      cause: `Waiting for the artifact to load: ${lastLinesOf(end.message)}`,
-    };
+    const why = /\(403\) when calling the HeadBucket/.test(end.message ?? '')
+      ? "S3 denies KServe's initializer. It needs s3:ListBucket on the whole bucket, not only on a prefix"
+      : lastLinesOf(end.message);
+    return { outcome: 'waiting', cause: `Waiting for the artifact to load: ${why}` };
   }
   // It has started once more, and may yet come up.
   if (state?.running) return undefined;

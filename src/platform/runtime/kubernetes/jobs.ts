@@ -41,7 +41,7 @@ export class KubernetesJobs {
   async start(wanted: Job, watcher: Watcher): Promise<StartedJob> {
     const [secret, job] = jobManifests(this.context, wanted);
     const reporting = { ...watcher, onWaiting: withoutRepeats(watcher) };
-    await this.cluster.ensureSecret(secret, reporting);
+    await this.cluster.ensureData('secrets', secret, reporting);
     const { metadata } = await this.cluster.ensure('jobs', job, reporting);
     return { instance: metadata?.uid ?? '', startedAt: epochMs(metadata?.creationTimestamp) };
   }
@@ -107,7 +107,10 @@ export class KubernetesJobs {
     if (isLongOver('Complete')) return { outcome: 'succeeded' };
     if (isLongOver('Failed')) return POD_LOST;
     const events = this.cluster.watches.of('events').all();
-    const event = events.findLast(({ involvedObject }) => involvedObject.uid === metadata?.uid);
+    const event = events.findLast(
+      ({ reason, involvedObject }) =>
+        reason === 'FailedCreate' && involvedObject.uid === metadata?.uid,
+    );
     return event && diagnoseFailedCreation(event.message ?? '');
   }
 }

@@ -1,13 +1,15 @@
 import { isIPv6 } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { V1Pod } from '@kubernetes/client-node';
+import type { V1Deployment, V1Pod } from '@kubernetes/client-node';
 import { lastLinesOf } from '../../processes/last-lines';
 import type { ArtifactStore } from '../../store/store';
 import type { Death, Service, ServiceResult, Watcher } from '../runtime';
 import { type Endpoint, type Server, serverNamed } from '../server';
+import { unless } from './api';
 import { type Cluster, withoutRepeats } from './cluster';
 import { diagnoseFailedCreation, diagnosePod, lastEndOf, type Problem } from './diagnosis';
 import type { InferenceService, Kind } from './kinds';
+import { diagnoseReconcile } from './kserve-diagnosis';
 import { partsOf } from './labels';
 import type { ManifestContext } from './manifests/pod';
 import { kserveManifests, plainManifests, SERVICE_PORT } from './manifests/service';
@@ -28,6 +30,7 @@ export class KubernetesServices {
   ) {
     this.kind = context.config.PADDOCK_KSERVE ? 'inferenceservices' : 'deployments';
     this.watched = [this.kind, 'deployments', 'pods'];
+    if (context.config.PADDOCK_KSERVE) this.watched.push('events');
   }
 
   async apply(service: Service, watcher: Watcher): Promise<void> {
@@ -40,12 +43,13 @@ export class KubernetesServices {
     const reporting = { ...watcher, onWaiting: withoutRepeats(watcher) };
     if (this.kind === 'inferenceservices') {
       const uri = this.store.locate(service.spec.artifact);
-      const [secret, inferenceService] = kserveManifests(context, service, uri);
-      await cluster.ensureSecret(secret, reporting);
+      const [secret, inferenceService, bundle] = kserveManifests(context, service, uri);
+      await cluster.ensureData('secrets', secret, reporting);
+      if (bundle) await cluster.ensureData('configmaps', bundle, reporting);
       await cluster.ensure('inferenceservices', inferenceService, reporting);
     } else {
       const [secret, route, deployment] = plainManifests(context, service);
-      await cluster.ensureSecret(secret, reporting);
+      await cluster.ensureData('secrets', secret, reporting);
       await cluster.ensure('services', route, reporting);
       await cluster.ensure('deployments', deployment, reporting);
     }
@@ -92,6 +96,8 @@ export class KubernetesServices {
   async delete(name: string): Promise<boolean> {
     const existed = await this.cluster.deleteWorkload(this.kind, name);
     if (this.kind === 'deployments') await this.cluster.delete('services', name);
+    // A Role that was written for release 0.1 allows no ConfigMap, so there is none.
+    else await unless(403, this.cluster.delete('configmaps', name));
     await this.cluster.delete('secrets', name);
     return existed;
   }
@@ -102,6 +108,8 @@ export class KubernetesServices {
       const found = watches.of(this.kind).get(name);
       if (!found) return 'absent';
       if (found.metadata?.deletionTimestamp) return 'dead';
+      // One ready replica is enough, whatever else is wrong.
+      if (this.hasReadyPod(name)) return 'up';
       return (this.diagnose(name)?.outcome ?? 'waiting') === 'waiting' ? 'up' : 'dead';
     };
     return watches.until(this.watched, check, signal);
@@ -125,20 +133,36 @@ export class KubernetesServices {
     return this.livePods(name).some(({ status }) => isReady(status?.conditions));
   }
 
-  /** One ready replica is enough. Otherwise the worst of what is wrong. */
+  /** The worst of what is wrong. */
   private diagnose(name: string): Problem | undefined {
-    if (this.hasReadyPod(name)) return undefined;
+    const ofPods = this.hasReadyPod(name) ? [] : this.diagnosePods(name);
+    const problems = [...ofPods, this.diagnoseKServe(name) ?? []].flat();
+    return problems.find(({ outcome }) => outcome !== 'waiting') ?? problems[0];
+  }
+
+  private diagnosePods(name: string): Problem[] {
     const scheduleSeconds = this.context.config.PADDOCK_SCHEDULE_TIMEOUT_SECONDS;
     const timeout = { now: Date.now(), scheduleSeconds };
     const ofPods = this.livePods(name).flatMap(
       (pod) => diagnosePod(pod, timeout, this.context.servers) ?? [],
     );
-    const ofDeployments = partsOf(name, this.cluster.watches.of('deployments').all())
+    const ofDeployments = this.deploymentsOf(name)
       .flatMap(({ status }) => status?.conditions ?? [])
       .filter(({ type, status }) => type === 'ReplicaFailure' && status === 'True')
       .map(({ message = '' }) => diagnoseFailedCreation(message));
-    const problems = [...ofPods, ...ofDeployments];
-    return problems.find(({ outcome }) => outcome !== 'waiting') ?? problems[0];
+    return [...ofPods, ...ofDeployments];
+  }
+
+  private diagnoseKServe(name: string): Problem | undefined {
+    if (this.kind !== 'inferenceservices') return undefined;
+    const { watches } = this.cluster;
+    const found = watches.of('inferenceservices').get(name);
+    const events = this.deploymentsOf(name).length > 0 ? [] : watches.of('events').all();
+    return found && diagnoseReconcile(found, events);
+  }
+
+  private deploymentsOf(name: string): V1Deployment[] {
+    return partsOf(name, this.cluster.watches.of('deployments').all());
   }
 
   /** A Deployment replaces the pods that were evicted. */

@@ -7,6 +7,7 @@ import { installChart } from '../../../support/chart-install';
 import { startCluster } from '../../../support/cluster';
 import { eventually } from '../../../support/eventually';
 import { startMinio } from '../../../support/minio';
+import { startPrivateNetwork } from '../../../support/private-network';
 import { startRelay } from '../../../support/relay';
 import { newWatcher, openRig, type Rig, runJob, serve } from '../../../support/runtime-rig';
 import { describeJobs, describeServices } from '../contract';
@@ -52,6 +53,25 @@ describeServices('KServe', () =>
   setting('kserve', { ...kserve, PADDOCK_SERVICE_IMAGE: 'llama-server:test' }),
 );
 
+test("a job and a download use the worker's proxy, authority and keys for one prefix", async () => {
+  const network = await startPrivateNetwork({ 'hub.test': rig.hub.url, 's3.test': minio.url });
+  const own = { HTTPS_PROXY: network.url, NODE_EXTRA_CA_CERTS: network.authority.cert };
+  const env = jest.replaceProperty(process, 'env', { ...(await minio.limitedEnv()), ...own });
+  try {
+    const hosts = { HF_ENDPOINT: 'https://hub.test', PADDOCK_S3_ENDPOINT: 'https://s3.test' };
+    const runtime = await rig.runtime(hosts);
+    expect(await runJob(runtime, rig.job('proxied'))).toEqual({ outcome: 'succeeded' });
+    expect(new Set(network.tunnels.splice(0))).toEqual(new Set(['hub.test:443', 's3.test:443']));
+    const served = await serve(runtime, rig.service('proxied', 'proxied'));
+    await runtime.deleteService('proxied');
+    expect(served.outcome).toBe('ready');
+    expect(network.tunnels).toContain('s3.test:443');
+  } finally {
+    env.restore();
+    network.stop();
+  }
+});
+
 describe('a cause', () => {
   const jobWith = async (settings, watcher?) =>
     runJob(await rig.runtime(settings), rig.job('doomed'), watcher);
@@ -95,6 +115,22 @@ describe('a cause', () => {
     const mended = await rig.runtime();
     await eventually(async () => (await serve(mended, service)).outcome === 'ready');
     await mended.deleteService('crashing');
+  });
+
+  test('that stops KServe is final, and is not held against the next service of that name', async () => {
+    const serveWith = async (PADDOCK_POD_PATCH: string) =>
+      serve(await rig.runtime({ ...kserve, PADDOCK_POD_PATCH }), rig.service('stopped', 'tiny'));
+    const refusal = (cause) => ({ outcome: 'refused', cause: expect.stringContaining(cause) });
+    expect(
+      await serveWith('metadata: {annotations: {serving.kserve.io/deploymentMode: Knative}}'),
+    ).toEqual(refusal('the cluster has no Knative'));
+    expect(
+      await serveWith(patchOfMain({ securityContext: { allowPrivilegeEscalation: true } })),
+    ).toEqual(refusal('violates PodSecurity'));
+    expect(await serveWith(patchOfMain({ resources: { limits: { cpu: '1' } } }))).toEqual(
+      refusal('must be less than or equal to cpu limit of 1'),
+    );
+    await (await rig.runtime(kserve)).deleteService('stopped');
   });
 
   test('of a missing node is waited out', async () => {

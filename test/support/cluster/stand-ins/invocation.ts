@@ -1,6 +1,6 @@
-import { mkdirSync } from 'node:fs';
+import { mkdirSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
-import type { V1Container, V1EnvVar, V1Secret } from '@kubernetes/client-node';
+import type { V1Container, V1EnvVar, V1Secret, V1Volume } from '@kubernetes/client-node';
 import { type Api, pathOf, statusOf } from '../api';
 import type { Image } from './images';
 
@@ -10,6 +10,7 @@ export interface Sandbox {
   namespace?: string;
   folder: string;
   address: string;
+  volumes?: V1Volume[];
 }
 
 export interface Invocation {
@@ -43,6 +44,8 @@ export async function invocationOf(
     const volume = path.join(sandbox.folder, 'volumes', name);
     mkdirSync(volume, { recursive: true });
     places.set(mountPath, volume);
+    for (const [file, text] of await filesOf(name, sandbox))
+      writeFileSync(path.join(volume, file), text);
   }
   const deepestFirst = [...places].sort(([one], [other]) => other.length - one.length);
   const relocate = (text: string): string => {
@@ -62,6 +65,21 @@ export async function invocationOf(
     cwd: sandbox.folder,
     messageFile,
   };
+}
+
+/** What a volume starts with: all of a ConfigMap, or the listed items of a Secret. */
+async function filesOf(volume: string, sandbox: Sandbox): Promise<string[][]> {
+  const { api, namespace, volumes } = sandbox;
+  const { secret, configMap } = volumes?.find(({ name }) => name === volume) ?? {};
+  if (configMap) {
+    const route = pathOf('configmaps', { namespace, name: configMap.name });
+    return Object.entries<string>((await api.request('GET', route)).data);
+  }
+  const files = (secret?.items ?? []).map(async ({ key, path: file }) => {
+    const valueFrom = { secretKeyRef: { name: secret.secretName, key } };
+    return [file, await readSecret({ name: volume, valueFrom }, sandbox)];
+  });
+  return Promise.all(files);
 }
 
 async function readSecret(
