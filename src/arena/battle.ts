@@ -4,6 +4,7 @@ import type { Config } from '../config';
 import { Refusal } from '../platform/refusal';
 import type { Registry } from '../registry';
 import type { SubmissionRecord } from '../submission/record';
+import { listDeployed } from './deployed';
 import { twoReplies } from './replies';
 import type { Battle } from './types';
 
@@ -38,7 +39,7 @@ export async function startBattle(
   conversation: Conversation,
   { voter, signal }: { voter: string; signal?: AbortSignal },
 ): Promise<Battle> {
-  const deployed = await registry.records.list({ status: 'deployed' });
+  const deployed = await listDeployed(registry);
   const entrants = deployed.filter((record) => mayBattle(record, config.PADDOCK_SCORE_GATE));
   const ids = entrants.map(({ submission_id }) => submission_id);
   if (ids.length < 2 && deployed.length > ids.length) {

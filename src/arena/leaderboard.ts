@@ -2,6 +2,7 @@ import { finalVerdict } from '../assessments/quality/wording';
 import type { Registry } from '../registry';
 import type { SubmissionRecord } from '../submission/record';
 import type { RecordFilter } from '../submission/search';
+import { isFromDoctor } from './deployed';
 import type { Thumbs } from './queries/feedback';
 import { rateOffThread } from './ratings/off-thread';
 import type { Rating } from './ratings/ratings';
@@ -59,9 +60,11 @@ export class Leaderboard {
     ]);
     const labelled = label === undefined ? ids : new Set(await idsOf({ label }));
     const found = await records.several([...ids].filter((id) => labelled.has(id)));
-    return found.map((record) =>
-      toRow(record, rated.get(record.submission_id), thumbs.get(record.submission_id)),
-    );
+    return found
+      .filter((record) => !isFromDoctor(record))
+      .map((record) =>
+        toRow(record, rated.get(record.submission_id), thumbs.get(record.submission_id)),
+      );
   }
 }
 

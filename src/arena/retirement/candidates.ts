@@ -1,4 +1,5 @@
 import type { Registry } from '../../registry';
+import { listDeployed } from '../deployed';
 import { rateOffThread } from '../ratings/off-thread';
 import type { Candidate } from './rules';
 import { countedVotes, type VoterSettings } from './voters';
@@ -9,7 +10,7 @@ export async function readCandidates(
   now = Date.now(),
   settings: VoterSettings = {},
 ): Promise<(Candidate & { deployed_at: string })[]> {
-  const deployed = await registry.records.list({ status: 'deployed' });
+  const deployed = await listDeployed(registry);
   if (deployed.length === 0) return [];
   const counts = await countedVotes(registry, settings);
   const ratings = new Map(
