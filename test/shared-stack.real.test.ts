@@ -8,6 +8,7 @@ describe.each([
   'portal/openai.suite',
   'quantizer/routes.suite',
   'sdk/remote.suite',
+  'stack/deep-check.suite',
 ])('%s', (suite) => {
   jest.requireActual(`./${suite}`);
 

@@ -9,6 +9,7 @@ import { addClassifyCommand } from './classify';
 import { addCleanupCommands } from './cleanup';
 import { addCompareCommand } from './compare';
 import { addConversationsCommand } from './conversations';
+import { addDoctorCommand } from './doctor';
 import { addExportCommand } from './export';
 import { addGateCommands } from './gates';
 import { addInternalCommands } from './job';
@@ -48,6 +49,7 @@ export const program = new Command('paddock')
 
 addStartCommand(program);
 addStackCommands(program);
+addDoctorCommand(program);
 addSettingsCommand(program);
 addSubmitCommand(program);
 addRecordCommands(program);

@@ -2,7 +2,6 @@ import type { Command } from 'commander';
 import { loadConfig } from '../config';
 import type { StackInfo } from '../stack/lifecycle';
 import { localEnv } from './session';
-import { applySettings } from './settings';
 
 export function addStackCommands(program: Command): void {
   program
@@ -25,17 +24,6 @@ export function addStackCommands(program: Command): void {
     .action(async () => {
       const { stopStack } = await import('../stack/lifecycle.js');
       await stopStack(loadConfig(localEnv()), console.error);
-    });
-  program
-    .command('doctor')
-    .description('check the set-up, and say how to fix what is wrong')
-    .option('--json', 'print the findings as JSON')
-    .action(async (options: { json?: boolean }) => {
-      const { diagnose, describeFindings, badSettings } = await import('../stack/doctor.js');
-      const checks = await applySettings(program).then(() => diagnose(process.env), badSettings);
-      const ok = checks.every((check) => check.status !== 'problem');
-      console.log(options.json ? JSON.stringify({ ok, checks }) : describeFindings(checks));
-      if (!ok) process.exitCode = 1;
     });
 }
 

@@ -8,7 +8,7 @@ import { Refusal } from '../platform/refusal';
 import type { StackInfo } from '../stack/lifecycle';
 import { fullReport, localEnv, printable, showProgress, withPaddock } from './session';
 
-const EXAMPLE = 'HuggingFaceTB/SmolLM2-135M-Instruct';
+export const EXAMPLE = 'HuggingFaceTB/SmolLM2-135M-Instruct';
 const FALLBACK_EXAMPLE = 'distilbert/distilgpt2';
 const QUESTION = 'What should I see on a first visit to Paris?';
 const INTERRUPTED_EXIT_CODE = 130;
