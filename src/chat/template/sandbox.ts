@@ -7,7 +7,9 @@ import type { Rendering } from './process';
 export type { Rendering };
 
 export const LIMITS = { seconds: 2, heapMib: 96, length: 5_000_000 };
-const DATA_MIB = 384;
+/** Node 24 reserves this much for compiled code at its start, and Linux counts it as data. */
+const CODE_RANGE_MIB = parseInt(process.versions.node) > 22 ? 512 : 0;
+const DATA_MIB = 384 + CODE_RANGE_MIB;
 /** Includes starting Node on a busy machine. */
 const PROCESS_SECONDS = 20;
 const MAX_KEPT = 64;
