@@ -4,7 +4,10 @@ ARG BASE=node:24-trixie-slim
 FROM ${BASE} AS dependencies
 WORKDIR /opt/paddock
 COPY package.json package-lock.json .npmrc ./
-RUN npm ci --omit=dev --no-audit --no-fund
+# Temporal's package holds its native library for every platform.
+RUN npm ci --omit=dev --no-audit --no-fund \
+ && find node_modules/@temporalio/core-bridge/releases -mindepth 1 -maxdepth 1 \
+      ! -name "$(uname -m)-unknown-linux-gnu" -exec rm -r {} +
 
 # What this makes is JavaScript, the same for every platform.
 FROM --platform=$BUILDPLATFORM ${BASE} AS build
@@ -55,6 +58,7 @@ WORKDIR /tmp
 
 # A library that does not resolve must fail the build, not a pod.
 RUN paddock --version && llama-server --version \
+ && node --require /opt/paddock/node_modules/@temporalio/core-bridge --eval '' \
  && ldd /opt/llama.cpp/llama-quantize /opt/llama.cpp/libggml-cpu*.so \
   | awk '/not found/ { print; missing = 1 } END { exit missing || !NR }'
 
