@@ -53,8 +53,19 @@ export class ContainerRun {
   }
 
   stop(graceSeconds: number): void {
-    if (this.child.pid) this.child.kill('SIGTERM');
+    if (this.invocation.isWrapped) this.terminateChild();
+    else if (this.child.pid) this.child.kill('SIGTERM');
     setTimeout(() => this.kill(), graceSeconds * 1000);
+  }
+
+  private terminateChild(): void {
+    const { pid } = this.child;
+    try {
+      const child = parseInt(readFileSync(`/proc/${pid}/task/${pid}/children`, 'utf8'));
+      if (!this.isOver && child) process.kill(child, 'SIGTERM');
+    } catch {
+      // It has ended by itself.
+    }
   }
 
   private kill(): void {

@@ -1,6 +1,9 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
+import type { V1Container } from '@kubernetes/client-node';
 import { COMMAND_PATH } from '../../../../src/platform/paths';
+import { BUILT_IMAGE, invokeInImage } from '../../../image/container';
+import type { Invocation, Sandbox } from './invocation';
 import { type Settings, typescriptCommand } from './settings';
 
 export const INITIALIZER_IMAGE = 'storage-initializer:test';
@@ -8,6 +11,8 @@ export const INITIALIZER_IMAGE = 'storage-initializer:test';
 export interface Image {
   entryPoint: string[];
   env: Record<string, string>;
+  /** For an image with a file system of its own. */
+  invoke?: (spec: V1Container, sandbox: Sandbox) => Promise<Invocation>;
 }
 
 /** An image is a PATH and an entry point. */
@@ -28,6 +33,10 @@ export function buildImages({ folder, llamaServer }: Settings): Map<string | und
   });
   return new Map([
     ['paddock:test', image(['paddock'], paddockFolder, path.dirname(llamaServer))],
+    [
+      BUILT_IMAGE,
+      { ...image([]), invoke: (spec, sandbox) => invokeInImage(folder, spec, sandbox) },
+    ],
     ['llama-server:test', image([llamaServer])],
     [INITIALIZER_IMAGE, image(typescriptCommand('storage-initializer.ts'))],
   ]);

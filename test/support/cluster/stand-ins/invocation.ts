@@ -1,6 +1,6 @@
 import { mkdirSync } from 'node:fs';
 import path from 'node:path';
-import type { V1Container, V1EnvVar, V1Secret } from '@kubernetes/client-node';
+import type { V1ConfigMap, V1Container, V1EnvVar, V1Secret } from '@kubernetes/client-node';
 import { type Api, pathOf, statusOf } from '../api';
 import type { Image } from './images';
 
@@ -17,6 +17,8 @@ export interface Invocation {
   env: Record<string, string>;
   cwd: string;
   messageFile: string;
+  /** The container is then the command's only child, and gets no signal from it. */
+  isWrapped?: boolean;
 }
 
 /** The manifest's command and environment, with its paths and addresses moved into the sandbox. */
@@ -25,18 +27,8 @@ export async function invocationOf(
   image: Image,
   sandbox: Sandbox,
 ): Promise<Invocation> {
-  const variables = new Map<string, string>();
-  // `$$` is one `$`, and a reference to an unknown variable stays as it is.
-  const expand = (text: string): string =>
-    text.replace(/\$\$|\$\(([^)]*)\)/g, (whole, name?: string) =>
-      name === undefined ? '$' : (variables.get(name) ?? whole),
-    );
-  for (const variable of spec.env ?? []) {
-    const { name, value = '', valueFrom } = variable;
-    const resolved = valueFrom ? await readSecret(variable, sandbox) : expand(value);
-    if (resolved !== undefined) variables.set(name, resolved);
-  }
-
+  if (image.invoke) return image.invoke(spec, sandbox);
+  const { variables, expand } = await variablesOf(spec, sandbox);
   const messageFile = path.join(sandbox.folder, `${spec.name}.message`);
   const places = new Map([[spec.terminationMessagePath ?? '/dev/termination-log', messageFile]]);
   for (const { name, mountPath } of spec.volumeMounts ?? []) {
@@ -48,7 +40,7 @@ export async function invocationOf(
   const relocate = (text: string): string => {
     const place = deepestFirst.find(([inside]) => `${text}/`.startsWith(`${inside}/`));
     if (place) return place[1] + text.slice(place[0].length);
-    return text.replace(/(?<=^|=)0\.0\.0\.0(?=$|:)/, sandbox.address);
+    return onOwnAddress(text, sandbox);
   };
   const words = (list: string[] = []): string[] => list.map(expand).map(relocate);
   return {
@@ -62,6 +54,30 @@ export async function invocationOf(
     cwd: sandbox.folder,
     messageFile,
   };
+}
+
+export function onOwnAddress(text: string, { address }: Sandbox): string {
+  return text.replace(/(?<=^|=)0\.0\.0\.0(?=$|:)/, address);
+}
+
+export async function variablesOf(spec: V1Container, sandbox: Sandbox) {
+  const variables = new Map<string, string>();
+  // `$$` is one `$`, and a reference to an unknown variable stays as it is.
+  const expand = (text: string): string =>
+    text.replace(/\$\$|\$\(([^)]*)\)/g, (whole, name?: string) =>
+      name === undefined ? '$' : (variables.get(name) ?? whole),
+    );
+  for (const { configMapRef } of spec.envFrom ?? []) {
+    const route = `/api/v1/namespaces/${sandbox.namespace}/configmaps/${configMapRef?.name}`;
+    const { data = {} } = await sandbox.api.request<V1ConfigMap>('GET', route);
+    for (const [name, value] of Object.entries(data)) variables.set(name, value);
+  }
+  for (const variable of spec.env ?? []) {
+    const { name, value = '', valueFrom } = variable;
+    const resolved = valueFrom ? await readSecret(variable, sandbox) : expand(value);
+    if (resolved !== undefined) variables.set(name, resolved);
+  }
+  return { variables, expand };
 }
 
 async function readSecret(
