@@ -113,7 +113,7 @@ const deploy: Step = async (paddock, id, options) => {
     if (signal.aborted) return problem(`Interrupted in ${stage}.`, `Let it finish: ${AGAIN}.`);
 
     if (gate?.kind === 'manual') {
-      const command = `"paddock approve ${id} ${gate.name}"`;
+      const command = `"paddock approve ${id} ${gate.name} --reason doctor"`;
       const limit = formatSeconds(limits.approval);
       if (approval?.ticket !== gate.ticket) {
         approval = { ticket: gate.ticket, askedAt: Date.now() };

@@ -1,3 +1,4 @@
+import fs from 'node:fs';
 import path from 'node:path';
 import { PACKAGE_ROOT } from '../../src/platform/paths';
 import { scratchFolder } from '../support/scratch';
@@ -32,6 +33,8 @@ export async function buildImage(): Promise<BuiltImage> {
     ...[`--tag=${IMAGE}`, `--output=type=local,dest=${root}`],
     ...[`--build-arg=BASE=${BASE}`, `--build-arg=RELEASES_URL=${mirror.url}`, PACKAGE_ROOT],
   ).finally(mirror.close);
+  // The folder is buildah's own making, and closed to other users.
+  fs.chmodSync(root, 0o755);
 
   const { OCIv1 } = JSON.parse(await buildah('inspect', '--type=image', IMAGE));
   return { root, config: OCIv1.config, bwrap };

@@ -42,7 +42,7 @@ it('asks once for approval at a first manual gate, and then gives up', async () 
   const waiting = { stage: 'PreflightGates', gate: REVIEW };
   const { say, report } = await examine(waiting, {}, { approval: 0.02 });
   expect(say.mock.calls.flat()).toEqual([
-    expect.stringContaining('"paddock approve tiny_v1 review"'),
+    expect.stringContaining('"paddock approve tiny_v1 review --reason doctor"'),
     'Tearing down tiny_v1.',
   ]);
   expect(report).toMatch(/problem \| PreflightGates: nobody approved.*\nteardown \| ok/);
