@@ -18,6 +18,8 @@ export interface BuiltImage {
   bwrap: string;
 }
 
+export type Invoke = (spec: V1Container, sandbox: Sandbox) => Promise<Invocation>;
+
 /** Lets the stand-in kubelet of the cluster in `folder` run pods of `BUILT_IMAGE`. */
 export function loadImage(folder: string, image: BuiltImage): void {
   fs.writeFileSync(path.join(folder, 'image.json'), JSON.stringify(image));

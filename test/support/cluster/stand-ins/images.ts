@@ -1,9 +1,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
-import type { V1Container } from '@kubernetes/client-node';
+import { BUILT_IMAGE, type Invoke, invokeInImage } from '../../../image/container';
 import { COMMAND_PATH } from '../../../../src/platform/paths';
-import { BUILT_IMAGE, invokeInImage } from '../../../image/container';
-import type { Invocation, Sandbox } from './invocation';
 import { type Settings, typescriptCommand } from './settings';
 
 export const INITIALIZER_IMAGE = 'storage-initializer:test';
@@ -12,7 +10,7 @@ export interface Image {
   entryPoint: string[];
   env: Record<string, string>;
   /** For an image with a file system of its own. */
-  invoke?: (spec: V1Container, sandbox: Sandbox) => Promise<Invocation>;
+  invoke?: Invoke;
 }
 
 /** An image is a PATH and an entry point. */
@@ -32,11 +30,11 @@ export function buildImages({ folder, llamaServer }: Settings): Map<string | und
     },
   });
   return new Map([
-    ['paddock:test', image(['paddock'], paddockFolder, path.dirname(llamaServer))],
     [
       BUILT_IMAGE,
       { ...image([]), invoke: (spec, sandbox) => invokeInImage(folder, spec, sandbox) },
     ],
+    ['paddock:test', image(['paddock'], paddockFolder, path.dirname(llamaServer))],
     ['llama-server:test', image([llamaServer])],
     [INITIALIZER_IMAGE, image(typescriptCommand('storage-initializer.ts'))],
   ]);

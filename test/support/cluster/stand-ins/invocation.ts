@@ -1,6 +1,6 @@
 import { mkdirSync } from 'node:fs';
 import path from 'node:path';
-import type { V1ConfigMap, V1Container, V1EnvVar, V1Secret } from '@kubernetes/client-node';
+import type { V1Container, V1EnvVar, V1Secret } from '@kubernetes/client-node';
 import { type Api, pathOf, statusOf } from '../api';
 import type { Image } from './images';
 
@@ -56,30 +56,6 @@ export async function invocationOf(
   };
 }
 
-export function onOwnAddress(text: string, { address }: Sandbox): string {
-  return text.replace(/(?<=^|=)0\.0\.0\.0(?=$|:)/, address);
-}
-
-export async function variablesOf(spec: V1Container, sandbox: Sandbox) {
-  const variables = new Map<string, string>();
-  // `$$` is one `$`, and a reference to an unknown variable stays as it is.
-  const expand = (text: string): string =>
-    text.replace(/\$\$|\$\(([^)]*)\)/g, (whole, name?: string) =>
-      name === undefined ? '$' : (variables.get(name) ?? whole),
-    );
-  for (const { configMapRef } of spec.envFrom ?? []) {
-    const route = `/api/v1/namespaces/${sandbox.namespace}/configmaps/${configMapRef?.name}`;
-    const { data = {} } = await sandbox.api.request<V1ConfigMap>('GET', route);
-    for (const [name, value] of Object.entries(data)) variables.set(name, value);
-  }
-  for (const variable of spec.env ?? []) {
-    const { name, value = '', valueFrom } = variable;
-    const resolved = valueFrom ? await readSecret(variable, sandbox) : expand(value);
-    if (resolved !== undefined) variables.set(name, resolved);
-  }
-  return { variables, expand };
-}
-
 async function readSecret(
   variable: V1EnvVar,
   { api, namespace }: Sandbox,
@@ -100,4 +76,31 @@ async function readSecret(
       ? `couldn't find key ${key} in Secret ${namespace}/${name}`
       : `secret "${name}" not found`,
   );
+}
+
+export function onOwnAddress(text: string, { address }: Sandbox): string {
+  return text.replace(/(?<=^|=)0\.0\.0\.0(?=$|:)/, address);
+}
+
+export async function variablesOf(spec: V1Container, sandbox: Sandbox) {
+  const variables = new Map<string, string>();
+  // `$$` is one `$`, and a reference to an unknown variable stays as it is.
+  const expand = (text: string): string =>
+    text.replace(/\$\$|\$\(([^)]*)\)/g, (whole, name?: string) =>
+      name === undefined ? '$' : (variables.get(name) ?? whole),
+    );
+  for (const { configMapRef } of spec.envFrom ?? []) {
+    const route = `/api/v1/namespaces/${sandbox.namespace}/configmaps/${configMapRef?.name}`;
+    const { data = {} } = await sandbox.api.request<{ data?: Record<string, string> }>(
+      'GET',
+      route,
+    );
+    for (const [name, value] of Object.entries(data)) variables.set(name, value);
+  }
+  for (const variable of spec.env ?? []) {
+    const { name, value = '', valueFrom } = variable;
+    const resolved = valueFrom ? await readSecret(variable, sandbox) : expand(value);
+    if (resolved !== undefined) variables.set(name, resolved);
+  }
+  return { variables, expand };
 }
