@@ -33,7 +33,7 @@ export async function buildImage(): Promise<BuiltImage> {
     ...[`--tag=${IMAGE}`, `--output=type=local,dest=${root}`],
     ...[`--build-arg=BASE=${BASE}`, `--build-arg=RELEASES_URL=${mirror.url}`, PACKAGE_ROOT],
   ).finally(mirror.close);
-  // The folder is buildah's own making, and closed to other users.
+  // buildah closes this folder to other users.
   fs.chmodSync(root, 0o755);
 
   const { OCIv1 } = JSON.parse(await buildah('inspect', '--type=image', IMAGE));

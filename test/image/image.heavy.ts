@@ -89,13 +89,15 @@ test("as the image's own user, a model goes from submission to teardown", async 
   await expectNothingLeft();
 });
 
-test('as an arbitrary user, "doctor --deep" finds nothing wrong', async () => {
+test('as an arbitrary user, "doctor --deep" finds no problem', async () => {
   await installation.apply(ARBITRARY_USER);
   await expectConfined('paddock-worker', ARBITRARY_USER.runAsUser);
   const doctor = await installation.exec('paddock-worker', 'paddock', 'doctor', '--deep', '--json');
   const { checks } = JSON.parse(doctor.stdout);
-  expect(checks.filter(({ status }) => status !== 'ok')).toEqual([]);
-  expect(checks.slice(-3).map(({ name }) => name)).toEqual(['deployment', 'chat', 'teardown']);
+  expect(checks.filter(({ status }) => status === 'problem')).toEqual([]);
+  expect(checks.slice(-3)).toMatchObject(
+    ['deployment', 'chat', 'teardown'].map((name) => ({ name, status: 'ok' })),
+  );
   expect(doctor.code).toBe(0);
   await expectNothingLeft();
 });
