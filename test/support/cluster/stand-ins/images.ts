@@ -1,5 +1,6 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
+import { BUILT_IMAGE, type Invoke, invokeInImage } from '../../../image/container';
 import { COMMAND_PATH } from '../../../../src/platform/paths';
 import { INSTALLS } from './kserve-pod';
 import { type Settings, typescriptCommand } from './settings';
@@ -7,6 +8,8 @@ import { type Settings, typescriptCommand } from './settings';
 export interface Image {
   entryPoint: string[];
   env: Record<string, string>;
+  /** For an image with a file system of its own. */
+  invoke?: Invoke;
 }
 
 /** An image is a PATH and an entry point. */
@@ -31,6 +34,10 @@ export function buildImages({
   });
   const initializer = image(realKServe?.initializer ?? typescriptCommand('storage-initializer.ts'));
   return new Map([
+    [
+      BUILT_IMAGE,
+      { ...image([]), invoke: (spec, sandbox) => invokeInImage(folder, spec, sandbox) },
+    ],
     ['paddock:test', image(['paddock'], paddockFolder, path.dirname(llamaServer))],
     ['llama-server:test', image([llamaServer])],
     [INSTALLS.helm.image, initializer],
