@@ -33,8 +33,7 @@ export function createPreflight({
       const recipe = { engine, source: model.source, quantization };
       if (!(await registry.artifacts.findByKey(artifactKey(recipe))))
         await checkDisk(store, model, config).catch(fullDiskAsOutage);
-      const reward =
-        model.reward && rewardRecipe(engineOf({ engine }), model.reward.source);
+      const reward = model.reward && rewardRecipe(engineOf({ engine }), model.reward.source);
       if (model.reward && reward && !(await registry.artifacts.findByKey(artifactKey(reward))))
         await checkDisk(store, model.reward, config).catch(fullDiskAsOutage);
       await registry.submissions.save(submission_id, 'model', model);

@@ -22,7 +22,11 @@ export async function reachService(
 }
 
 /** For work that has no attempts to count: a service that is down is an outage. */
-export async function requireService(dependencies: Dependencies, name: string, tokenizer?: TokenizerFacts): Promise<Inference> {
+export async function requireService(
+  dependencies: Dependencies,
+  name: string,
+  tokenizer?: TokenizerFacts,
+): Promise<Inference> {
   const reached = await reachService(dependencies, name, tokenizer);
   if ('cause' in reached) throw new Error(reached.cause);
   return reached.inference;
@@ -32,11 +36,16 @@ export async function requireService(dependencies: Dependencies, name: string, t
 const LEAST_AT_ONCE = 4;
 
 /** How many requests an assessment keeps in flight: one for each slot of its chat service. */
-export async function requestsAtOnce({ config, registry }: Dependencies, services: string[]): Promise<number> {
+export async function requestsAtOnce(
+  { config, registry }: Dependencies,
+  services: string[],
+): Promise<number> {
   if (config.PADDOCK_SCORE_CONCURRENCY) return config.PADDOCK_SCORE_CONCURRENCY;
   const replicas = config.PADDOCK_RUNTIME === 'local' ? 1 : config.PADDOCK_REPLICAS;
   const found = await Promise.all(services.map((name) => registry.services.find(name)));
-  const slots = found.flatMap((one) => (one?.spec.purpose === 'chat' ? one.spec.slots * replicas : []));
+  const slots = found.flatMap((one) =>
+    one?.spec.purpose === 'chat' ? one.spec.slots * replicas : [],
+  );
   return slots.length > 0 ? Math.max(LEAST_AT_ONCE, Math.min(...slots)) : LEAST_AT_ONCE;
 }
 

@@ -72,7 +72,7 @@ export interface Paddock {
   quality(id: string): Promise<QualityEvidence>;
   /** A page of the replies that its latest assessments have read. For owners and operators. */
   replies(id: string, query?: ReplyQuery): Promise<ReplyPage>;
-  /** Saves the model file that was tested, and a Modelfile for Ollama. For owners and operators. */
+  /** Saves the files that were tested, and beside a GGUF file a Modelfile for Ollama. For owners and operators. */
   export(id: string, folder: string, options?: ExportOptions): Promise<ExportResult>;
   /** Returns the record once the submission has come that far, and can pass on its log meanwhile. */
   waitUntil(id: string, milestone: Milestone, options?: WaitOptions): Promise<SubmissionRecord>;

@@ -32,7 +32,10 @@ export function chooseEngine(
 
   const problems = engine
     .unhonoured(generation_params)
-    .map(([key, why]) => `generation_params.${key} cannot be honoured: ${why}. Remove it, or set engine: ${DEFAULT_ENGINE}.`);
+    .map(
+      ([key, why]) =>
+        `generation_params.${key} cannot be honoured: ${why}. Remove it, or set engine: ${DEFAULT_ENGINE}.`,
+    );
   if (!takes(name)) {
     problems.push(
       `quantization is ${show(quantization)}, which ${name} does not serve. Use one of ` +
@@ -40,7 +43,9 @@ export function chooseEngine(
     );
   }
   if (model_file && name !== DEFAULT_ENGINE) {
-    problems.push(`model_file is a GGUF file, which ${name} does not serve. Set engine: ${DEFAULT_ENGINE}.`);
+    problems.push(
+      `model_file is a GGUF file, which ${name} does not serve. Set engine: ${DEFAULT_ENGINE}.`,
+    );
   }
   if (problems.length > 0) refuseProblems(problems);
   return {

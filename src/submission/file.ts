@@ -36,7 +36,13 @@ const LIST_READERS = { checks: readChecks, conversations: readConversations };
 /** Sets fields from the command's options, whatever the file's own spelling of them. */
 export async function withOptions(
   input: unknown,
-  options: { engine?: string; baseline?: string; checks?: string; conversations?: string; skip_profile?: boolean },
+  options: {
+    engine?: string;
+    baseline?: string;
+    checks?: string;
+    conversations?: string;
+    skip_profile?: boolean;
+  },
 ): Promise<unknown> {
   if (!isMapping(input)) return input;
   const given = Object.entries(options).filter(([, value]) => value !== undefined);

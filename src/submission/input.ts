@@ -91,7 +91,12 @@ export function submissionFields(limits: SubmissionLimits) {
     model_name: label(200).optional(),
     labels: labelsSchema,
     engine: choice(ENGINE_NAMES).optional(),
-    platform: z.unknown().optional().describe("Chaiverse's name for engine. Here it counts only if that engine can serve the submission."),
+    platform: z
+      .unknown()
+      .optional()
+      .describe(
+        "Chaiverse's name for engine. Here it counts only if that engine can serve the submission.",
+      ),
     quantization: choice(QUANTIZATION_CHOICES).optional(),
     formatter: formatterSchema(explainNestedKey).optional(),
     reward_repo: z.preprocess(unlessBlank, rewardRepository.optional()),
@@ -152,7 +157,8 @@ export function leaveDefaultsToWorker(submission: Submission, input: unknown): v
   if (!namesBestOf(input)) Reflect.deleteProperty(submission.generation_params, 'best_of');
   if (field(input, 'engine') !== undefined || engineNamed(field(input, 'platform'))) return;
   delete submission.engine;
-  if (field(input, 'quantization') === undefined) Reflect.deleteProperty(submission, 'quantization');
+  if (field(input, 'quantization') === undefined)
+    Reflect.deleteProperty(submission, 'quantization');
 }
 
 /** Chaiverse's clients send an empty text for none. */

@@ -185,11 +185,15 @@ export class Repliers implements Members {
     [own, reward]: Services,
   ): [Inference, CompletionModel] {
     const { inference, context } = this.connect(own, model.facts);
-    const picker = reward && model.reward && { ...model.reward, ...this.connect(reward, model.reward.facts) };
+    const picker = reward &&
+      model.reward && { ...model.reward, ...this.connect(reward, model.reward.facts) };
     return [inference, { ...served(model, context, options.overrides), picker }];
   }
 
-  private connect(service: Service, { tokenizer }: ModelFacts): { inference: Inference; context: number } {
+  private connect(
+    service: Service,
+    { tokenizer }: ModelFacts,
+  ): { inference: Inference; context: number } {
     if (!service.url) throw new InferenceError('unreachable', 'it is not running');
     const { name, url, spec } = service;
     let known = this.connections.get(name);

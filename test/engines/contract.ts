@@ -48,6 +48,7 @@ export function describeEngine(engine: Engine, findProgram: () => Promise<string
       const { args, env, secrets } = await engine.processCommand(SHAPE, at, config);
       const child = spawn(await findProgram(), args, {
         env: { PATH: process.env.PATH, ...env, ...secrets },
+        cwd: scratchFolder(),
         detached: true,
       });
       let output = '';

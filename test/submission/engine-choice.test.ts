@@ -25,9 +25,15 @@ it.each([
 
 it.each([
   [{ quantization: 'fp8' }, /llama\.cpp does not serve.*engine: vllm/],
-  [{ engine: 'vllm', quantization: 'q8_0' }, /none, fp8, f16, bf16, auto, or set engine: llama\.cpp/],
+  [
+    { engine: 'vllm', quantization: 'q8_0' },
+    /none, fp8, f16, bf16, auto, or set engine: llama\.cpp/,
+  ],
   [{ engine: 'vllm', model_file: 'a.gguf' }, /^model_file .* engine: llama\.cpp/],
-  [{ engine: 'vllm', generation_params: { dry_multiplier: 0.8 } }, /^generation_params\.dry_multiplier .* no DRY/],
+  [
+    { engine: 'vllm', generation_params: { dry_multiplier: 0.8 } },
+    /^generation_params\.dry_multiplier .* no DRY/,
+  ],
   [{ engine: 'vllm', generation_params: { xtc_probability: 0.5 } }, /xtc_probability .* no XTC/],
   [{ engine: 'vllm', generation_params: { temperature: 2.5 } }, /temperature .* at most 2/],
 ])('%j is refused', (fields, message) => {
@@ -35,7 +41,12 @@ it.each([
 });
 
 it("takes a preset's samplers that vLLM lacks, while they are off", () => {
-  const generation_params = { dry_multiplier: 0, dry_base: 1.75, xtc_probability: 0, xtc_threshold: 0.1 };
+  const generation_params = {
+    dry_multiplier: 0,
+    dry_base: 1.75,
+    xtc_probability: 0,
+    xtc_threshold: 0.1,
+  };
   expect(parse({ engine: 'vllm', generation_params })).toMatchObject({ generation_params });
 });
 
@@ -51,7 +62,11 @@ it("leaves the engine to the worker's settings, unless the author named one", ()
 });
 
 it('sweeps over engines, each at its own default type', () => {
-  const file = { model_repo: 'acme/talker', model_name: 'T', sweep: { engine: ['llama.cpp', 'vllm'] } };
+  const file = {
+    model_repo: 'acme/talker',
+    model_name: 'T',
+    sweep: { engine: ['llama.cpp', 'vllm'] },
+  };
   const inputs = parseSweep(file, LIMITS).versions.map(({ input }) => parse(input));
   expect(inputs).toMatchObject([
     { engine: 'llama.cpp', quantization: 'q8_0', model_name: expect.stringContaining('llama.cpp') },

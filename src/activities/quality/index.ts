@@ -2,11 +2,7 @@ import { isServerAddress } from '../../assessments/quality/settings';
 import { engineOf } from '../../engines';
 import { hardwareFor } from '../../engines/hardware';
 import { servingOn } from '../../submission/preflight';
-import {
-  inspectRewardRepo,
-  rewardRecipe,
-  rewardShape,
-} from '../../submission/preflight/reward';
+import { inspectRewardRepo, rewardRecipe, rewardShape } from '../../submission/preflight/reward';
 import { cancellation, logOf } from '../context';
 import type { LongActivities } from '../contract';
 import type { Dependencies } from '../dependencies';
@@ -48,7 +44,11 @@ export function createQuality(
       await registry.quality.put(id, 'reward_judge', 0, reward);
       return {
         recipe: rewardRecipe(engine, reward.source),
-        shape: rewardShape(engine, reward, servingOn(engine, await hardwareFor(engine, config), config)),
+        shape: rewardShape(
+          engine,
+          reward,
+          servingOn(engine, await hardwareFor(engine, config), config),
+        ),
       };
     },
 

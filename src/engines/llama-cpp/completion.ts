@@ -135,7 +135,12 @@ async function* toolUseEvents(
     );
   }
   const body = toolUseBody(request, use);
-  for await (const event of requestEvents<ChatEvent>(endpoint, '/v1/chat/completions', body, signal)) {
+  for await (const event of requestEvents<ChatEvent>(
+    endpoint,
+    '/v1/chat/completions',
+    body,
+    signal,
+  )) {
     const { delta, finish_reason } = event.choices[0] ?? {};
     if (delta?.reasoning_content) use.onReasoning(delta.reasoning_content);
     for (const { index, id, function: called } of delta?.tool_calls ?? []) {

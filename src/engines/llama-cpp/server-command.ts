@@ -34,14 +34,18 @@ export const processCommand: Server['processCommand'] = async (spec, at, config)
   return { ...command, devices: offload.devices.map(({ name }) => name) };
 };
 
-export const containerCommand: Server['containerCommand'] = (spec, at, config) => ({
-  // llama.cpp's own images start the server by themselves.
-  ...(config.PADDOCK_SERVICE_IMAGE
-    ? { image: config.PADDOCK_SERVICE_IMAGE }
-    : { image: config.PADDOCK_IMAGE, command: ['llama-server'] }),
-  ...serverCommand(spec, at),
-  readyPath: '/health',
-});
+export const containerCommand: Server['containerCommand'] = (spec, at, config) => {
+  const { PADDOCK_IMAGE: own, PADDOCK_SERVICE_IMAGE: given = own } = config;
+  // The judge's embedder has no GPU, so it needs no GPU's image.
+  const image = spec.purpose === 'embedding' && podsHaveGpus(config) ? own : given;
+  return {
+    image,
+    // llama.cpp's own images start the server by themselves.
+    ...(image === own && { command: ['llama-server'] }),
+    ...serverCommand(spec, at),
+    readyPath: '/health',
+  };
+};
 
 export function whyNoImage(config: Config): string | undefined {
   if (!podsHaveGpus(config) || config.PADDOCK_SERVICE_IMAGE) return undefined;

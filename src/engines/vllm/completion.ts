@@ -132,7 +132,10 @@ async function* toolUseSteps(
   }
 }
 
-function listLogprobs({ tokens, token_logprobs, top_logprobs }: Logprobs, top = 0): TokenLogprobs[] {
+function listLogprobs(
+  { tokens, token_logprobs, top_logprobs }: Logprobs,
+  top = 0,
+): TokenLogprobs[] {
   const entry = ([token, logprob]: [string, number]): Logprob => ({
     token,
     logprob,

@@ -45,7 +45,8 @@ export function connectInference(endpoint: Endpoint, facts?: TokenizerFacts): In
     lastStates: (inputs, outer) =>
       withDeadline(BACKSTOP.embed, outer, (signal) => scores(endpoint, inputs, signal)),
 
-    running: (outer) => unlessDown([], BACKSTOP.complete, outer, (signal) => running(endpoint, signal)),
+    running: (outer) =>
+      unlessDown([], BACKSTOP.complete, outer, (signal) => running(endpoint, signal)),
 
     isHealthy: (outer) =>
       unlessDown(false, BACKSTOP.health, outer, async (signal) => {

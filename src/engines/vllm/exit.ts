@@ -5,7 +5,8 @@ import type { ServerExit } from '../../platform/runtime/server';
 const EXCEPTION = /\b\w*(?:Error|Exception): \S.*$/gm;
 /** What one of its processes says when another has failed. */
 const ECHO = /initialization failed|See root cause|See stack trace/i;
-const OUT_OF_MEMORY = /out of memory|Free memory on device|KV cache is needed|available memory|No available memory/i;
+const OUT_OF_MEMORY =
+  /out of memory|Free memory on device|KV cache is needed|available memory|No available memory/i;
 const BAD_MODEL =
   /SafetensorError|not a valid JSON|are not supported for now|weights were not initialized|no module or parameter|trust_remote_code|cannot be used with the tokenizer|does not recognize this architecture/i;
 const MAX_LENGTH = 500;
@@ -16,7 +17,8 @@ export function explainExit(output: string): ServerExit {
   const quoted = (line: string): string => line.trim().slice(0, MAX_LENGTH).replace(/\.$/, '');
   const lack = errors.find((line) => OUT_OF_MEMORY.test(line));
   if (lack) return { outcome: 'failed', cause: `vLLM ran out of memory: ${quoted(lack)}` };
-  const complaint = BAD_MODEL.test(output) && (errors.findLast((line) => BAD_MODEL.test(line)) ?? errors.at(-1));
+  const complaint =
+    BAD_MODEL.test(output) && (errors.findLast((line) => BAD_MODEL.test(line)) ?? errors.at(-1));
   if (complaint) {
     return {
       outcome: 'refused',

@@ -20,7 +20,9 @@ export async function findHardware(config: Config): Promise<Hardware & { gpus: G
   const gpus = chooseGpus(await (listing ??= listGpus()), config.PADDOCK_DEVICE);
   if (gpus.length === 0) return { description: 'CPU', accelerators: 0, gpus };
   return {
-    description: gpus.map((one) => `CUDA${one.index} (${one.name}, ${formatBytes(one.bytes)})`).join(', '),
+    description: gpus
+      .map((one) => `CUDA${one.index} (${one.name}, ${formatBytes(one.bytes)})`)
+      .join(', '),
     accelerators: gpus.length,
     isDiscrete: true,
     // vLLM spreads a model evenly, so the smallest GPU is the limit.

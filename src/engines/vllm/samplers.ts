@@ -28,7 +28,12 @@ export function unhonoured(samplers: Samplers, longest = Infinity): [string, str
   return found;
 }
 
-export function samplingFields({ sampling, maxTokens, seed, measuring }: CompletionRequest): object {
+export function samplingFields({
+  sampling,
+  maxTokens,
+  seed,
+  measuring,
+}: CompletionRequest): object {
   const { top_p, top_k, logit_bias } = sampling;
   return {
     max_tokens: maxTokens,

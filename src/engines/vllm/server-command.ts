@@ -29,6 +29,9 @@ export const processCommand: Server['processCommand'] = async (spec, at, config)
       .filter(Boolean)
       .join(path.delimiter),
     PYTHONDONTWRITEBYTECODE: '1',
+    // It leaves sockets and files behind. Its working folder is deleted with the service.
+    TMPDIR: '.',
+    VLLM_RPC_BASE_PATH: '.',
     CUDA_DEVICE_ORDER: 'PCI_BUS_ID',
     CUDA_VISIBLE_DEVICES: gpus.map(({ index }) => index).join(),
     // Each service would otherwise bind its threads to the same cores.

@@ -49,7 +49,9 @@ export class Tokenizer {
     const texts = input.flatMap(textOf);
     const each = (some: string[]): Promise<Token[][]> => this.requestEach(some, signal);
     const isPlain = texts.every(({ unprefixed }) => !unprefixed);
-    const encoded = await (isPlain ? each(texts.map(({ text }) => text)) : this.encode(texts, each));
+    const encoded = await (isPlain
+      ? each(texts.map(({ text }) => text))
+      : this.encode(texts, each));
     return fillIn(input, encoded);
   }
 
@@ -100,7 +102,9 @@ export class Tokenizer {
     request: (texts: string[]) => Promise<Token[][]>,
   ): Promise<Token[][]> {
     if (!this.facts?.space_prefix) return request(texts.map(({ text }) => text));
-    const guarded = texts.map(({ text, unprefixed }) => DECOY + (unprefixed || !text ? '' : ' ') + text);
+    const guarded = texts.map(
+      ({ text, unprefixed }) => DECOY + (unprefixed || !text ? '' : ' ') + text,
+    );
     const [decoy = [], ...encoded] = await request([DECOY, ...guarded]);
     return encoded.map((tokens) => tokens.slice(decoy.length));
   }
@@ -114,7 +118,10 @@ export class Tokenizer {
       else encoded.at(-1)?.push(token);
     }
     if (encoded.length === texts.length) return encoded;
-    throw new InferenceError('rejected', `The tokenizer did not read ${separator.text} as a token.`);
+    throw new InferenceError(
+      'rejected',
+      `The tokenizer did not read ${separator.text} as a token.`,
+    );
   }
 
   private requestEach(texts: string[], signal: AbortSignal): Promise<Token[][]> {

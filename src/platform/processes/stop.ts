@@ -35,7 +35,8 @@ export async function stopOrphans({ pid }: ProcessId, logFile: string): Promise<
   const log = await realpath(logFile).catch(() => undefined);
   if (!log || !hasGroup(pid)) return;
   const pids = (await readdir('/proc').catch(() => [])).map(Number).filter(Boolean);
-  const errorOutput = (pid: number): Promise<string> => readlink(`/proc/${pid}/fd/2`).catch(() => '');
+  const errorOutput = (pid: number): Promise<string> =>
+    readlink(`/proc/${pid}/fd/2`).catch(() => '');
   const orphans: ProcessId[] = [];
   for (const other of pids) {
     const id = (await errorOutput(other)) === log && (await identify(other));

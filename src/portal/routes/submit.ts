@@ -41,13 +41,19 @@ export function addSubmitRoutes(api: Api, quota: Quota): void {
   const model = withHubToken(submissionFields(limits), (given) => {
     const submission = parseSubmission(takeFields(given, ['platform']).rest, limits);
     refuseFolders(submission);
-    return { ...parsed(submission, given), onPlatform: unlessRefused(() => parseSubmission(given, limits)) };
+    return {
+      ...parsed(submission, given),
+      onPlatform: unlessRefused(() => parseSubmission(given, limits)),
+    };
   });
   // Chaiverse's clients send `platform` whatever the server has, so it is only a preference.
   const submissionOf = async <T>(caller: Identity, body: Parsed<T>): Promise<T | Submission> => {
     const { onPlatform } = body;
     const canServe = onPlatform && !(await engineOf(onPlatform).whyMissing(api.config));
-    return onBehalfOf<T | Submission>(caller, canServe ? { ...body, submission: onPlatform } : body);
+    return onBehalfOf<T | Submission>(
+      caller,
+      canServe ? { ...body, submission: onPlatform } : body,
+    );
   };
   const explainingOutage =
     ({ model_repo }: Submission, request: Call<unknown>['request']) =>
@@ -84,7 +90,10 @@ export function addSubmitRoutes(api: Api, quota: Quota): void {
     response: shownPromptSchema,
     handle: async ({ caller, body: { submission: given, request: body }, request, signal }) =>
       paddock
-        .prompt(await submissionOf(caller, given), body as object, { hubToken: given.hubToken, signal })
+        .prompt(await submissionOf(caller, given), body as object, {
+          hubToken: given.hubToken,
+          signal,
+        })
         .catch(explainingOutage(given.submission, request)),
   });
 

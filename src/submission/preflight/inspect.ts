@@ -64,12 +64,7 @@ export async function inspect(
 
   const serving = servingOn(engine, hardware, config);
   const needsOf = (facts: ModelFacts, slots = serving.slots): MemoryNeeds =>
-    memoryNeeds(
-      engine,
-      { facts, generation_params, reward },
-      { ...serving, slots },
-      budget,
-    );
+    memoryNeeds(engine, { facts, generation_params, reward }, { ...serving, slots }, budget);
   const label = reward ? `${model_repo}, with its reward model,` : model_repo;
   const device = hardware.description;
   const fitting = { engine, label, isAuto, device, needsOf, access, signal };
@@ -111,7 +106,11 @@ function memoryNeeds(engine: Engine, model: Served, serving: Serving, budget: nu
   };
 }
 
-export function servingOn(engine: Engine, { accelerators, isDiscrete }: Hardware, config: Config): Serving {
+export function servingOn(
+  engine: Engine,
+  { accelerators, isDiscrete }: Hardware,
+  config: Config,
+): Serving {
   return {
     slots: config.PADDOCK_SLOTS ?? engine.usualSlots,
     context: config.PADDOCK_CONTEXT_TOKENS,

@@ -26,7 +26,8 @@ beforeAll(async () => {
   });
   const { hub, paddock, env } = pipeline;
   hub.add(SMOL, await cacheRepository(SMOL, hubAccess(loadConfig())));
-  for (const [name, write] of Object.entries(TINY_MODELS)) hub.add(`acme/${name}`, write(scratchFolder()));
+  for (const [name, write] of Object.entries(TINY_MODELS))
+    hub.add(`acme/${name}`, write(scratchFolder()));
   const url = `http://127.0.0.1:${env.PADDOCK_PORT}`;
   const { key } = await paddock.keys.create('ada');
   ada = (await portalClient(url)).as(bearer(key));
@@ -35,23 +36,36 @@ beforeAll(async () => {
 afterAll(() => pipeline?.stop());
 
 afterEach(async () => {
-  for (const { submission_id } of await pipeline.paddock.list()) await pipeline.paddock.teardown(submission_id);
+  for (const { submission_id } of await pipeline.paddock.list())
+    await pipeline.paddock.teardown(submission_id);
   await eventually(() => pipeline.leftovers().length === 0);
 });
 
-const groupOf = (pid: number) => spawnSync('pgrep', ['-g', `${pid}`], { encoding: 'utf8' }).stdout.match(/\d+/g) ?? [];
+const groupOf = (pid: number) =>
+  spawnSync('pgrep', ['-g', `${pid}`], { encoding: 'utf8' }).stdout.match(/\d+/g) ?? [];
 
 test('a sweep over engines assesses SmolLM2 on each, and both answer as transformers does', async () => {
   const file = path.join(scratchFolder(), 'sweep.json');
   const sweep = { engine: ['llama.cpp', 'vllm'] };
   const generation_params = { max_output_tokens: 24 };
-  writeFileSync(file, JSON.stringify({ model_repo: SMOL, quantization: 'bf16', generation_params, sweep }));
-  const { stdout, stderr, code } = await pipeline.run('submit', file, '--wait', '--until', 'assessed');
-  expect({ code, stderr }).toMatchObject({ code: 0 });
+  writeFileSync(
+    file,
+    JSON.stringify({ model_repo: SMOL, quantization: 'bf16', generation_params, sweep }),
+  );
+  const { stdout, stderr, code } = await pipeline.run(
+    'submit',
+    file,
+    '--wait',
+    '--until',
+    'assessed',
+  );
+  if (code !== 0) throw new Error(stdout + stderr);
   expect(stdout).toMatch(/engine +llama\.cpp +vllm/);
 
   const records = await pipeline.paddock.list();
-  const [onLlama, onVllm] = sweep.engine.map((name) => records.find(({ engine }) => engine === name));
+  const [onLlama, onVllm] = sweep.engine.map((name) =>
+    records.find(({ engine }) => engine === name),
+  );
   expect(onVllm).toMatchObject({
     status: 'deployed',
     quantization: 'bf16',
@@ -59,10 +73,16 @@ test('a sweep over engines assesses SmolLM2 on each, and both answer as transfor
     family_friendly: { state: 'completed' },
     profile: { state: 'completed', load: { slots: 16 } },
   });
-  expect(await pipeline.logOf(onVllm.submission_id)).toContainEqual(expect.stringContaining('16 at a time'));
+  expect(await pipeline.logOf(onVllm.submission_id)).toContainEqual(
+    expect.stringContaining('16 at a time'),
+  );
 
   const { messages, reply, prompt } = expected.smol;
-  const answer = await openai.chat.completions.create({ model: onVllm.submission_id, messages, temperature: 0 } as never);
+  const answer = await openai.chat.completions.create({
+    model: onVllm.submission_id,
+    messages,
+    temperature: 0,
+  } as never);
   expect(answer.choices[0].message.content).toBe(reply);
   expect(answer.usage.prompt_tokens).toBe(prompt.length);
 
@@ -75,13 +95,20 @@ test('a sweep over engines assesses SmolLM2 on each, and both answer as transfor
 test("Chaiverse's platform picks vLLM, which calls tools, picks by a reward model, and survives a kill", async () => {
   const { paddock } = pipeline;
   const { body } = await ada.post('/models/submit', {
-    ...{ model_repo: 'acme/caller', platform: 'vllm', reward_repo: 'acme/reward', skip_profile: true },
+    ...{
+      model_repo: 'acme/caller',
+      platform: 'vllm',
+      reward_repo: 'acme/reward',
+      skip_profile: true,
+    },
     generation_params: { best_of: 3, stopping_words: [] },
   });
   const model = body.submission_id;
   const record = await paddock.waitUntil(model, 'assessed');
-  expect(record).toMatchObject({ status: 'deployed', engine: 'vllm' });
-  expect(await paddock.chat(model, HELLO)).toMatchObject({ reward_input: expect.stringContaining('<tool_call>') });
+  expect([record.failure, record.engine]).toEqual([null, 'vllm']);
+  expect(await paddock.chat(model, HELLO)).toMatchObject({
+    reward_input: expect.stringContaining('<tool_call>'),
+  });
 
   const parameters = { type: 'object', properties: { zone: { type: 'string' } } };
   const ask = (more = {}) =>

@@ -8,7 +8,8 @@ import { CHATML } from '../../support/tiny-model';
 
 const SHAPE = { purpose: 'chat', slots: 16, context: 2048, cache_bytes: 5e8 } as const;
 const AT = { folder: '/mnt/models', host: '127.0.0.1', port: 8080, key: 'the-key', threads: 2 };
-const valueOf = (args: string[], name: string) => args.includes(name) ? args[args.lastIndexOf(name) + 1] : undefined;
+const valueOf = (args: string[], name: string) =>
+  args.includes(name) ? args[args.lastIndexOf(name) + 1] : undefined;
 
 describe("vLLM's command", () => {
   const config = loadConfig({
@@ -22,7 +23,11 @@ describe("vLLM's command", () => {
       await vllm.processCommand(SHAPE, AT, config),
       vllm.containerCommand(SHAPE, { ...AT, gpus: 0 }, config),
     ]) {
-      expect(env).toMatchObject({ VLLM_NO_USAGE_STATS: '1', HF_HUB_OFFLINE: '1', VLLM_HOST_IP: '127.0.0.1' });
+      expect(env).toMatchObject({
+        VLLM_NO_USAGE_STATS: '1',
+        HF_HUB_OFFLINE: '1',
+        VLLM_HOST_IP: '127.0.0.1',
+      });
       expect(secrets).toEqual({ VLLM_API_KEY: 'the-key' });
       expect(JSON.stringify([args, env])).not.toMatch(/the-key|trust.remote/);
       expect(valueOf(args, '--kv-cache-memory-bytes')).toBe('500000000');
@@ -37,7 +42,11 @@ describe("vLLM's command", () => {
     [8, 28, '4', '2'],
     [2, 9, '1', '2'],
   ])('spreads over %i GPUs a model of %i heads', (gpus, attention_heads, tensor, pipeline) => {
-    const { args, image } = vllm.containerCommand({ ...SHAPE, attention_heads }, { ...AT, gpus }, config);
+    const { args, image } = vllm.containerCommand(
+      { ...SHAPE, attention_heads },
+      { ...AT, gpus },
+      config,
+    );
     expect(image).toBe('vllm/vllm-openai:v0.32.0');
     expect(valueOf(args, '--tensor-parallel-size')).toBe(tensor);
     expect(valueOf(args, '--pipeline-parallel-size')).toBe(pipeline);
@@ -47,7 +56,9 @@ describe("vLLM's command", () => {
 
 it('takes the GPUs that PADDOCK_DEVICE names', () => {
   const gpus = parseGpus('0, NVIDIA H100 80GB HBM3, 81559\n1, NVIDIA L4, 23034\n');
-  expect(chooseGpus(gpus, ['cuda1'])).toEqual([{ index: 1, name: 'NVIDIA L4', bytes: 23034 * 2 ** 20 }]);
+  expect(chooseGpus(gpus, ['cuda1'])).toEqual([
+    { index: 1, name: 'NVIDIA L4', bytes: 23034 * 2 ** 20 },
+  ]);
   expect(chooseGpus(gpus, ['auto'])).toHaveLength(2);
   expect(chooseGpus(gpus, ['cpu'])).toEqual([]);
 });
@@ -57,7 +68,9 @@ it('says how to get a vLLM that is missing, and installs none', async () => {
   const config = loadConfig({});
   expect(await vllm.whyMissing(config)).toMatch(/not installed.*PADDOCK_VLLM_PATH/);
   await expect(ensureProgram(vllm.program, config)).rejects.toThrow('PADDOCK_VLLM_PATH');
-  expect(await vllm.whyMissing({ ...config, PADDOCK_RUNTIME: 'kubernetes' })).toMatch('PADDOCK_VLLM_IMAGE');
+  expect(await vllm.whyMissing({ ...config, PADDOCK_RUNTIME: 'kubernetes' })).toMatch(
+    'PADDOCK_VLLM_IMAGE',
+  );
   expect(await vllm.whyMissing({ ...config, PADDOCK_VLLM_PATH: process.execPath })).toBeUndefined();
   jest.restoreAllMocks();
 });
@@ -74,7 +87,8 @@ describe('the parser of tool calls', () => {
   });
 
   it('is left out where vLLM would not start with it', () => {
-    const facts = (...texts: string[]) => ({ added_tokens: texts.map((text, id) => ({ id, text })) }) as never;
+    const facts = (...texts: string[]) =>
+      ({ added_tokens: texts.map((text, id) => ({ id, text })) }) as never;
     expect(whyNoToolCalls('[TOOL_CALLS]', facts())).toBe('its tokenizer has no [TOOL_CALLS]');
     expect(whyNoToolCalls('[TOOL_CALLS]', facts('[TOOL_CALLS]'))).toBeUndefined();
   });

@@ -38,11 +38,9 @@ export class LocalServices {
       const at = { folder, host: HOST, port, key };
       const { args, env, secrets, devices } = await server.processCommand(spec, at, this.config);
       const inherited = Object.entries(process.env).filter(([name]) => !SECRETS.test(name));
-      await workspace.start({ url: `http://${HOST}:${port}`, devices }, program, args, {
-        ...Object.fromEntries(inherited),
-        ...env,
-        ...secrets,
-      });
+      const variables = { ...Object.fromEntries(inherited), ...env, ...secrets };
+      const note = { url: `http://${HOST}:${port}`, devices };
+      await workspace.start(note, program, args, variables, workspace.folder);
     }, signal);
   }
 

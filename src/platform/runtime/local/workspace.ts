@@ -46,10 +46,23 @@ export class Workspace<Note> {
   }
 
   /** The note is written first, so a process never runs without one. */
-  async start(note: Note, command: string, args: string[], env: NodeJS.ProcessEnv): Promise<void> {
+  async start(
+    note: Note,
+    command: string,
+    args: string[],
+    env: NodeJS.ProcessEnv,
+    cwd?: string,
+  ): Promise<void> {
     await writeFile(this.file('note.json'), JSON.stringify(note));
     const { logFile } = this;
-    await startDetached({ command, args, env, logFile, recordFile: this.file('process.json') });
+    await startDetached({
+      command,
+      args,
+      env,
+      cwd,
+      logFile,
+      recordFile: this.file('process.json'),
+    });
   }
 
   /** What was started here, whether or not it still runs. */

@@ -63,6 +63,8 @@ export function Actions(props: { record: SubmissionRecord; maySteer: boolean }):
         )}
         {maySteer &&
           hasWeights(record) &&
+          // vLLM's artifact is a folder, which "paddock export" saves.
+          record.engine !== 'vllm' &&
           Object.entries(downloadsOf(id)).map(([name, address]) => (
             // With the `download` attribute, a browser would hide a refusal's explanation.
             <a key={name} class="button" href={address}>
