@@ -1,4 +1,5 @@
-import { atMost, count, oneOf, text, words } from '../platform/settings/fields';
+import { z } from 'zod';
+import { atMost, count, oneOf, structured, text, words } from '../platform/settings/fields';
 
 /** In lower case: `auto` or `cpu` alone, or llama.cpp's backends and devices. */
 const devices = text
@@ -12,8 +13,12 @@ const devices = text
     { error: 'must be auto, cpu, cuda, metal, vulkan, or devices such as CUDA0,CUDA1' },
   );
 
-/** Separated by spaces only, since an argument may hold JSON. */
-const commandWords = text.transform((value) => value.match(/\S+/g) ?? []);
+/** A list, or else words between spaces. A comma parts nothing, since an argument may hold JSON. */
+const commandWords = text
+  .transform((value) => (value.startsWith('[') ? value : JSON.stringify(value.split(/\s+/))))
+  .pipe(
+    structured(z.array(z.union([z.string(), z.number()]).transform(String)), 'a list of arguments'),
+  );
 
 export const ENGINE_SETTINGS = {
   PADDOCK_ENGINE: oneOf('llama.cpp', 'vllm').default('llama.cpp'),

@@ -8,6 +8,7 @@ import { loadConfig } from '../../src/config';
 import { ENGINES } from '../../src/engines';
 import { manifestContext } from '../../src/platform/runtime/kubernetes/manifests/pod';
 import { kserveManifests } from '../../src/platform/runtime/kubernetes/manifests/service';
+import { S3Store } from '../../src/platform/store/s3';
 import { diagnose } from '../../src/stack/doctor';
 import { describeServices } from '../platform/runtime/contract';
 import { makeCertificates } from '../support/certificates';
@@ -192,6 +193,14 @@ describe('the download', () => {
     expect(await downloaderOf('temporary')).toEqual(['fetch']);
     const { detail } = (await diagnose(pipeline.env)).find(({ name }) => name === 'kserve');
     expect(detail).toContain('cannot be given AWS_SESSION_TOKEN');
+  });
+
+  test("is Paddock's own with lasting keys for one prefix", async () => {
+    // MinIO's limited keys are temporary ones, which would decide it by themselves.
+    const confined = jest.spyOn(S3Store.prototype, 'isConfined').mockResolvedValue(true);
+    const result = await serveWith('confined').finally(() => confined.mockRestore());
+    expect(result).toMatchObject({ outcome: 'ready' });
+    expect(await downloaderOf('confined')).toEqual(['fetch']);
   });
 
   test("is Paddock's own behind a proxy", async () => {

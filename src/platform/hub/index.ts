@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import path from 'node:path';
 import type { Config } from '../../config';
 import { Refusal } from '../refusal';
@@ -92,6 +93,8 @@ async function openFiles(
   access: HubAccess,
   signal?: AbortSignal,
 ): Promise<ModelFiles> {
+  // Many files are read at once, and Node would warn of a leak at the eleventh.
+  if (signal) setMaxListeners(0, signal);
   const { repo, revision, ref = revision } = pinned;
   if (isFolder(repo)) return unchanged(folderFiles(repo, repo, signal), pinned);
   const cached = cachedFolder(pinned, access);

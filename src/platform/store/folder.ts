@@ -38,6 +38,10 @@ export class FolderStore implements ArtifactStore {
     return path.join(this.root, plainName(artifact));
   }
 
+  isConfined(): Promise<boolean> {
+    return Promise.resolve(false);
+  }
+
   space(): Promise<Space> {
     return this.onDisk(spaceAt(this.root));
   }

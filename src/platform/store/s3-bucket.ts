@@ -41,6 +41,14 @@ export class Bucket {
     return (await this.unless(['BucketAlreadyOwnedByYou'], this.client.send(create))) !== undefined;
   }
 
+  /** Any other failure is left for the download to report. */
+  isHeadDenied(): Promise<boolean> {
+    return this.client.send(new s3.HeadBucketCommand(this.at)).then(
+      () => false,
+      (error: Partial<s3.S3ServiceException>) => error.$metadata?.httpStatusCode === 403,
+    );
+  }
+
   async put(Key: string, Body: Uint8Array | string): Promise<void> {
     await this.checked(this.client.send(new s3.PutObjectCommand({ ...this.at, Key, Body })));
   }

@@ -48,6 +48,10 @@ export class S3Store implements ArtifactStore {
     return `s3://${this.bucket.name}/${this.key(artifact)}`;
   }
 
+  isConfined(): Promise<boolean> {
+    return this.bucket.isHeadDenied();
+  }
+
   space(): Promise<undefined> {
     return Promise.resolve(undefined);
   }

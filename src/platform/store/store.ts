@@ -56,6 +56,8 @@ export interface ArtifactStore {
   prepare(): Promise<boolean>;
   /** Where an artifact lives: a path, or `s3://bucket/prefix/name/`. */
   locate(artifact: string): string;
+  /** Whether its keys lack the right to list all of its bucket, which KServe's downloader needs. */
+  isConfined(): Promise<boolean>;
   /** Undefined where the store cannot tell. */
   space(): Promise<Space | undefined>;
   /**

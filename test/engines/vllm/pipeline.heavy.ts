@@ -23,6 +23,7 @@ beforeAll(async () => {
     PADDOCK_CHAT_TIMEOUT_SECONDS: '300',
     PADDOCK_SCORE_REPLIES: '20',
     PADDOCK_MEMORY_GB: '16',
+    PADDOCK_QUALITY_TEXT: '',
   });
   const { hub, paddock, env } = pipeline;
   hub.add(SMOL, await cacheRepository(SMOL, hubAccess(loadConfig())));
@@ -48,10 +49,7 @@ test('a sweep over engines assesses SmolLM2 on each, and both answer as transfor
   const file = path.join(scratchFolder(), 'sweep.json');
   const sweep = { engine: ['llama.cpp', 'vllm'] };
   const generation_params = { max_output_tokens: 24 };
-  writeFileSync(
-    file,
-    JSON.stringify({ model_repo: SMOL, quantization: 'bf16', generation_params, sweep }),
-  );
+  writeFileSync(file, JSON.stringify({ model_repo: SMOL, generation_params, sweep }));
   const { stdout, stderr, code } = await pipeline.run(
     'submit',
     file,

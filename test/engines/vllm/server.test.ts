@@ -35,6 +35,15 @@ describe("vLLM's command", () => {
     }
   });
 
+  it("takes the operator's arguments as a list too, which is how a worker gets them", () => {
+    const PADDOCK_VLLM_ARGS = JSON.stringify(['--hf-overrides', '{"a": 1}', 3]);
+    expect(loadConfig({ PADDOCK_VLLM_ARGS }).PADDOCK_VLLM_ARGS).toEqual([
+      '--hf-overrides',
+      '{"a": 1}',
+      '3',
+    ]);
+  });
+
   it.each([
     [1, 32, undefined, undefined],
     [2, 32, '2', '1'],

@@ -63,6 +63,10 @@ describe('with the published policy', () => {
     expect((await s3.listMultipartUploads(abandoned)).Uploads).toBeUndefined();
   });
 
+  it("is known to be too narrow for KServe's downloader", async () => {
+    expect(await store.isConfined()).toBe(true);
+  });
+
   it('passes doctor for its prefix, and for no other', async () => {
     expect(await checkStore(loadConfig())).toMatchObject({ status: 'ok' });
     for (const PADDOCK_STORE of ['s3://paddock', 's3://paddock/artifacts-2']) {

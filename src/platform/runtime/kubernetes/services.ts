@@ -42,8 +42,9 @@ export class KubernetesServices {
 
     const reporting = { ...watcher, onWaiting: withoutRepeats(watcher) };
     if (this.kind === 'inferenceservices') {
+      const s3 = { ...context.s3, isConfined: await this.store.isConfined() };
       const uri = this.store.locate(service.spec.artifact);
-      const [secret, inferenceService, bundle] = kserveManifests(context, service, uri);
+      const [secret, inferenceService, bundle] = kserveManifests({ ...context, s3 }, service, uri);
       await cluster.ensureData('secrets', secret, reporting);
       if (bundle) await cluster.ensureData('configmaps', bundle, reporting);
       await cluster.ensure('inferenceservices', inferenceService, reporting);

@@ -40,6 +40,7 @@ export function buildImages({
     ],
     ['paddock:test', image(['paddock'], paddockFolder, path.dirname(llamaServer))],
     ['llama-server:test', image([llamaServer])],
+    ['vllm:test', image([])],
     [INSTALLS.helm.image, initializer],
     [INSTALLS.kustomize.image, initializer],
   ]);

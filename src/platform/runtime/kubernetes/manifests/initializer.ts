@@ -13,6 +13,7 @@ const BUNDLE_KEY = 'cabundle.crt';
 export function beyondInitializer(context: ManifestContext): string | undefined {
   const { s3, network } = context;
   if (s3.keys.AWS_SESSION_TOKEN) return 'AWS_SESSION_TOKEN';
+  if (s3.isConfined) return 'keys for only one prefix';
   if (Object.values(network.proxy).some(Boolean)) return 'a proxy';
   // KServe ignores the annotations of a Secret that has no keys.
   if (s3.keys.AWS_SECRET_ACCESS_KEY || !authoritiesForS3(context)) return undefined;

@@ -32,7 +32,7 @@ export interface ManifestContext {
   installation: string;
   servers: Servers;
   /** The worker's own S3 variables. With ambient credentials, the keys are missing. */
-  s3: { settings: Variables; keys: Variables };
+  s3: { settings: Variables; keys: Variables; isConfined?: boolean };
   /** The worker's own proxy variables, and its private authorities as PEM. Every Secret has both. */
   network: { proxy: Variables; authorities?: string };
 }
