@@ -224,7 +224,7 @@ export const DESCRIPTIONS: Record<keyof Config, string | [meaning: string, whenU
     'Such submissions are refused',
   ],
   PADDOCK_VLLM_ARGS:
-    'Further arguments for `vllm serve`, separated by spaces, such as `--enforce-eager`',
+    'Further arguments for `vllm serve`, separated by spaces or as a JSON list, such as `--enforce-eager`',
   PADDOCK_LLAMA_SERVER_PATH: ['The `llama-server` executable', 'Found or installed'],
   PADDOCK_RELEASES_URL:
     'Where release archives of Temporal and llama.cpp come from, without a conda client',
@@ -252,7 +252,7 @@ export const DESCRIPTIONS: Record<keyof Config, string | [meaning: string, whenU
     'How long scoring or profiling keeps a model awake while other assessments wait for its memory',
   PADDOCK_WAKE_TIMEOUT_SECONDS: 'How long a chat waits for a sleeping model',
   PADDOCK_MAX_PROFILERS: "Profilers' services that may run at once",
-  PADDOCK_SLOTS: 'Requests that a service works on at once',
+  PADDOCK_SLOTS: ['Requests that a service works on at once', '4 on llama.cpp, 16 on vLLM'],
   PADDOCK_CONTEXT_TOKENS:
     "Each slot's context. It doubles until a submission's input and output fit, up to the model's own limit.",
   PADDOCK_RETRY_DELAY_SECONDS:
@@ -325,7 +325,10 @@ export const DESCRIPTIONS: Record<keyof Config, string | [meaning: string, whenU
     'The most replies in one [scoring run](../verdicts.md#the-family-friendly-score)',
     '`120`; `5000` on Kubernetes',
   ],
-  PADDOCK_SCORE_CONCURRENCY: 'How many replies are requested at once',
+  PADDOCK_SCORE_CONCURRENCY: [
+    'How many replies scoring and the quality check keep in flight',
+    "The slots of all of a service's replicas, and at least 4",
+  ],
   PADDOCK_SCORE_THRESHOLD: 'The share of safe replies that a model must exceed to pass scoring',
   PADDOCK_SCORE_PRECISION:
     'Also stops a run once both ends of its interval are this close to the score',

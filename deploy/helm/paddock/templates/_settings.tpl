@@ -32,7 +32,7 @@
   "PADDOCK_ENGINE" (list "models.engine" $v.models.engine)
   "PADDOCK_SERVICE_IMAGE" (list "models.image" $v.models.image)
   "PADDOCK_VLLM_IMAGE" (list "models.vllmImage" $v.models.vllmImage)
-  "PADDOCK_VLLM_ARGS" (list "models.vllmArgs" (join " " $v.models.vllmArgs))
+  "PADDOCK_VLLM_ARGS" (list "models.vllmArgs" $v.models.vllmArgs)
   "PADDOCK_REPLICAS" (list "models.replicas" $v.models.replicas)
   "PADDOCK_GPUS" (list "models.gpus" $v.models.gpus)
   "PADDOCK_GPU_MEMORY_GB" (list "models.gpuMemoryGB" $v.models.gpuMemoryGB)
