@@ -6,6 +6,7 @@ import {
   finiteLogprob,
   type Inference,
   InferenceError,
+  Interrupted,
   type Prediction,
   unlessDown,
   withDeadline,
@@ -15,6 +16,11 @@ import { Tokenizer } from './tokenizer';
 
 export function connectInference(endpoint: Endpoint, facts?: TokenizerFacts): Inference {
   const tokenizer = new Tokenizer(endpoint, facts);
+  // The server outlives the process that runs the model for a moment, and answers with this error.
+  const asCrash = (error: unknown): never => {
+    const isDead = error instanceof InferenceError && /EngineCore encountered/.test(error.message);
+    throw isDead ? new Interrupted(endpoint.url, error.message) : error;
+  };
   return {
     tokenize: (inputs, outer) =>
       withDeadline(BACKSTOP.tokenize, outer, (signal) => tokenizer.tokenize(inputs, signal)),
@@ -32,18 +38,20 @@ export function connectInference(endpoint: Endpoint, facts?: TokenizerFacts): In
 
     complete: (request, outer) =>
       withDeadline(BACKSTOP.complete, outer, (signal) =>
-        complete(endpoint, tokenizer, request, signal),
+        complete(endpoint, tokenizer, request, signal).catch(asCrash),
       ),
 
     predict: (tokens, from, top, outer) =>
       withDeadline(BACKSTOP.complete, outer, (signal) =>
-        predict(endpoint, tokens, from, top, signal),
+        predict(endpoint, tokens, from, top, signal).catch(asCrash),
       ),
 
     embed: () => Promise.reject(new InferenceError('rejected', 'vLLM serves no embedder here.')),
 
     lastStates: (inputs, outer) =>
-      withDeadline(BACKSTOP.embed, outer, (signal) => scores(endpoint, inputs, signal)),
+      withDeadline(BACKSTOP.embed, outer, (signal) =>
+        scores(endpoint, inputs, signal).catch(asCrash),
+      ),
 
     running: (outer) =>
       unlessDown([], BACKSTOP.complete, outer, (signal) => running(endpoint, signal)),

@@ -29,8 +29,7 @@ export const processCommand: Server['processCommand'] = async (spec, at, config)
       .filter(Boolean)
       .join(path.delimiter),
     PYTHONDONTWRITEBYTECODE: '1',
-    // It leaves sockets and files behind. Its working folder is deleted with the service.
-    TMPDIR: '.',
+    // It leaves its sockets behind. Its working folder is deleted with the service.
     VLLM_RPC_BASE_PATH: '.',
     CUDA_DEVICE_ORDER: 'PCI_BUS_ID',
     CUDA_VISIBLE_DEVICES: gpus.map(({ index }) => index).join(),
