@@ -40,7 +40,8 @@ export function buildImages({
     ],
     ['paddock:test', image(['paddock'], paddockFolder, path.dirname(llamaServer))],
     ['llama-server:test', image([llamaServer])],
-    ['vllm:test', image([])],
+    // The stand-in for /tmp has too long a path for a socket.
+    ['vllm:test', { entryPoint: [], env: { ...image([]).env, VLLM_RPC_BASE_PATH: '.' } }],
     [INSTALLS.helm.image, initializer],
     [INSTALLS.kustomize.image, initializer],
   ]);
