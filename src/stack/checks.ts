@@ -8,7 +8,7 @@ import { stoppingRule } from '../assessments/family-friendly/settings';
 import { textFor } from '../assessments/quality/text';
 import { memoryBudget, withDeviceBudget } from '../capacity/budget';
 import type { Config } from '../config';
-import { engineOf, DEFAULT_ENGINE, ENGINES } from '../engines';
+import { engineOf, ENGINES } from '../engines';
 import type { Identity } from '../platform/access/identity';
 import { nearestExisting, spaceAt } from '../platform/disk';
 import { statusOfHub } from '../platform/hub/request';
@@ -51,6 +51,12 @@ export const CHECKS: Check[] = [
   { ...folderCheck('cache', 'PADDOCK_CACHE'), applies: isLocal },
   { ...programCheck(TEMPORAL), applies: isLocal },
   { ...programCheck(engineOf().program), applies: isLocal },
+  {
+    name: 'vllm',
+    run: checkVllm,
+    fix: 'Or unset PADDOCK_ENGINE and PADDOCK_VLLM_PATH.',
+    applies: (config) => config.PADDOCK_ENGINE === 'vllm' || !!config.PADDOCK_VLLM_PATH,
+  },
   {
     name: 'device',
     run: checkDevice,
@@ -171,6 +177,14 @@ function programCheck(program: Installable): Check {
   return { name, run, fix: `Set ${setting} to a working ${name}.` };
 }
 
+/** It is not run, since it takes a quarter of a minute to say its version. */
+async function checkVllm(config: Config): Promise<Verdict> {
+  const missing = await ENGINES.vllm.whyMissing(config);
+  if (missing) throw new Error(missing);
+  const found = isLocal(config) && (await findProgram(ENGINES.vllm.program, config));
+  return ok(found || config.PADDOCK_VLLM_IMAGE!);
+}
+
 function isLocal(config: Config): boolean {
   return config.PADDOCK_RUNTIME === 'local';
 }
@@ -178,7 +192,7 @@ function isLocal(config: Config): boolean {
 function clusterCheck(name: string, check: keyof typeof ClusterChecks, fix: string): Check {
   async function run(config: Config): Promise<Verdict> {
     const checks = await import('../platform/runtime/kubernetes/checks.js');
-    return ok(await checks[check](config, ENGINES, DEFAULT_ENGINE));
+    return ok(await checks[check](config, ENGINES, config.PADDOCK_ENGINE));
   }
   return { name, run, fix, applies: (config) => !isLocal(config) };
 }
@@ -249,7 +263,9 @@ async function checkDaemon(daemon: Daemon): Promise<Verdict> {
 
 /** What serves models on this machine, and how much of its memory they may take. */
 export async function checkDevice(config: Config): Promise<Verdict> {
-  const { description, doubt } = await engineOf().findHardware(config);
+  const { description, doubt } = await engineOf({ engine: config.PADDOCK_ENGINE }).findHardware(
+    config,
+  );
   const budget = formatBytes(memoryBudget(await withDeviceBudget(config)));
   const detail = `${description}, with ${budget} for models`;
   const fix =

@@ -38,7 +38,9 @@ export async function startStack(
   await createHome(config.PADDOCK_HOME);
   if (config.PADDOCK_RUNTIME === 'local') {
     await ensureProgram(engineOf().program, config, say, signal);
-    const { accelerators, description, doubt } = await engineOf().findHardware(config);
+    const { accelerators, description, doubt } = await engineOf({
+      engine: config.PADDOCK_ENGINE,
+    }).findHardware(config);
     if (accelerators > 0) say(`Models are served on ${description}.`);
     if (doubt) say(`Models are served on the CPU: ${doubt}. See "paddock doctor".`);
   }

@@ -53,6 +53,14 @@ it('reports every fault at once, each with its fix', async () => {
   expect(report).toMatch(/problem +worker .*has died.*worker\.log\n +Fix: Run "paddock up"/);
 });
 
+it('looks for vLLM only where the settings ask for it', async () => {
+  expect(await examine(scratchFolder())).not.toHaveProperty('vllm');
+  const { vllm: missing } = await examine(scratchFolder(), { PADDOCK_ENGINE: 'vllm' });
+  expect(missing).toMatchObject({ status: 'problem', detail: expect.stringContaining('PATH') });
+  const { vllm } = await examine(scratchFolder(), { PADDOCK_VLLM_PATH: process.execPath });
+  expect(vllm).toMatchObject({ status: 'ok', detail: process.execPath });
+});
+
 it('names a bad setting', async () => {
   const { settings } = await examine(scratchFolder(), { PADDOCK_SLOTS: 'many' });
   expect(settings).toMatchObject({ status: 'problem', detail: expect.stringContaining('SLOTS') });

@@ -1,5 +1,11 @@
+import { loadConfig } from '../../src/config';
+import { openRegistry } from '../../src/registry';
+import { parseBlend } from '../../src/submission/composite-input';
 import { leaveDefaultsToWorker, parseSubmission } from '../../src/submission/input';
+import { checkComposite } from '../../src/submission/preflight/composite';
 import { parseSweep } from '../../src/submission/sweep';
+import { addRecord } from '../support/deployed';
+import { scratchFolder } from '../support/scratch';
 
 const LIMITS = { max_input_tokens: 4096, max_output_tokens: 512, best_of: 16 };
 const parse = (fields: object, defaultEngine?: string) =>
@@ -59,6 +65,20 @@ it("leaves the engine to the worker's settings, unless the author named one", ()
   };
   expect(onWorker({})).toEqual(['vllm', 'none']);
   expect(onWorker({ engine: 'llama.cpp' })).toEqual(['llama.cpp', 'q8_0']);
+});
+
+it("refuses a blend's override that a member's engine lacks", async () => {
+  const config = loadConfig({ PADDOCK_HOME: scratchFolder() });
+  const registry = await openRegistry(config);
+  const check = (submission_id: string) => {
+    const blend = { submissions: [{ submission_id }], override: { dry_multiplier: 1 } };
+    return checkComposite(parseBlend(blend, LIMITS), config, registry);
+  };
+  await check(await addRecord(registry, 'usual'));
+  await expect(check(await addRecord(registry, 'other', { engine: 'vllm' }))).rejects.toThrow(
+    /^override\.dry_multiplier cannot be honoured by acme-other_v1: vLLM has no DRY/,
+  );
+  await registry.close();
 });
 
 it('sweeps over engines, each at its own default type', () => {

@@ -1,8 +1,15 @@
-import { MAX_DEPTH, memberProblems, membersOf, type Composite } from '../../chat/composite';
+import {
+  type BlendSubmission,
+  MAX_DEPTH,
+  memberProblems,
+  membersOf,
+  type Composite,
+} from '../../chat/composite';
 import { functionLimits } from '../../chat/function-replier';
 import { checkFunction } from '../../chat/functions/run';
 import { noteOnLostBestOf } from '../../chat/generation-fit';
 import type { Config } from '../../config';
+import { engineOf } from '../../engines';
 import { refuseProblems } from '../../platform/input/problems';
 import { Refusal } from '../../platform/refusal';
 import type { Registry } from '../../registry';
@@ -27,6 +34,19 @@ export async function checkComposite(
   const field = composite.kind === 'function' ? 'source' : 'submissions';
   const problems = memberProblems(membersOf(composite), known);
   if (problems.length > 0) refuseProblems(problems.map((problem) => `${field} ${problem}`));
+  if (composite.kind === 'blend') await checkOverrides(composite, registry);
+}
+
+/** A member that is itself a function or a blend refuses such a sampler only in the stress check. */
+async function checkOverrides(blend: BlendSubmission, registry: Registry): Promise<void> {
+  const problems = new Set<string>();
+  for (const { submission_id: id, override } of blend.submissions) {
+    const member = await registry.submissions.get(id);
+    for (const [name, why] of engineOf(member).unhonoured({ ...blend.override, ...override })) {
+      problems.add(`override.${name} cannot be honoured by ${id}: ${why}. Remove it.`);
+    }
+  }
+  if (problems.size > 0) refuseProblems([...problems]);
 }
 
 /** Warns of each model on which a blend's `best_of` has no effect. */
