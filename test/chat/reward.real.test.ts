@@ -13,7 +13,7 @@ import { quantizeToFile } from '../../src/quantizer';
 import { parseSubmission } from '../../src/submission/input';
 import {
   inspectReward,
-  REWARD_QUANTIZATION,
+  'q8_0',
   rewardShape,
 } from '../../src/submission/preflight/reward';
 import { REWARD_TWINS } from '../quantizer/reference/reward-twins';
@@ -24,7 +24,7 @@ import { programPath } from '../support/programs';
 import { scratchFolder } from '../support/scratch';
 
 const config = loadConfig({ PADDOCK_HOME: scratchFolder(), PADDOCK_CONTEXT_TOKENS: '1024' });
-const TOLERANCES = { f16: 0.03, [REWARD_QUANTIZATION]: 0.08 };
+const TOLERANCES = { f16: 0.03, ['q8_0']: 0.08 };
 type Type = keyof typeof TOLERANCES;
 
 async function withReward(name: string, type: Type, work: (reward: Reward) => Promise<void>) {
@@ -93,7 +93,7 @@ test.each(CASES)(
 );
 
 test('a conversation and a reply that are both too long are cut to fit', () =>
-  withReward('gpt2', REWARD_QUANTIZATION, async (reward) => {
+  withReward('gpt2', 'q8_0', async (reward) => {
     const scored = await score(reward, ' story'.repeat(3000), `home${' day'.repeat(3000)}`);
     expect(scored.input).toMatch(/ story\nBo: home( day){400,512}$/);
     expect(scored.score).not.toBeNaN();
