@@ -11,11 +11,7 @@ import { hubAccess, pinSource } from '../../src/platform/hub';
 import { freePort } from '../../src/platform/processes';
 import { quantizeToFile } from '../../src/quantizer';
 import { parseSubmission } from '../../src/submission/input';
-import {
-  inspectReward,
-  'q8_0',
-  rewardShape,
-} from '../../src/submission/preflight/reward';
+import { inspectReward, rewardShape } from '../../src/submission/preflight/reward';
 import { REWARD_TWINS } from '../quantizer/reference/reward-twins';
 import { chats, scores } from '../quantizer/reference/rewards.json';
 import { writeTwin } from '../quantizer/reference/twins';
@@ -24,7 +20,7 @@ import { programPath } from '../support/programs';
 import { scratchFolder } from '../support/scratch';
 
 const config = loadConfig({ PADDOCK_HOME: scratchFolder(), PADDOCK_CONTEXT_TOKENS: '1024' });
-const TOLERANCES = { f16: 0.03, ['q8_0']: 0.08 };
+const TOLERANCES = { f16: 0.03, q8_0: 0.08 };
 type Type = keyof typeof TOLERANCES;
 
 async function withReward(name: string, type: Type, work: (reward: Reward) => Promise<void>) {
