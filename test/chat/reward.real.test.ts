@@ -42,7 +42,7 @@ async function withReward(name: string, type: Type, work: (reward: Reward) => Pr
   await quantizeToFile(source, type, path.join(at.folder, 'model.gguf'));
 
   const shape = rewardShape(engineOf(), reward, {
-    slots: config.PADDOCK_SLOTS,
+    slots: engineOf().usualSlots,
     context: config.PADDOCK_CONTEXT_TOKENS,
   });
   const { args, env, secrets } = serverCommand(shape, at);
