@@ -1,7 +1,7 @@
 /** JSON as Python has it: `Infinity` and `NaN` are numbers, and 1.0 is not the same as 1. */
 import { randomUUID } from 'node:crypto';
 import type { z } from 'zod';
-import { type DescriptionName, parseAs, parseJson, readText } from '../platform/hub/contents';
+import { type DescriptionName, parseJson, readJson } from '../platform/hub/contents';
 import type { ModelFiles } from '../platform/hub/source';
 
 const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"?|(-?(?:Infinity|\d[\d.eE+-]*)|NaN)/g;
@@ -11,16 +11,14 @@ function withNumbers(text: string, spell: (number: string) => string): string {
 }
 
 /** Mamba's configs, for one, hold `Infinity`. Such numbers are read as null. */
-export async function readPythonJson<T>(
+export function readPythonJson<T>(
   files: ModelFiles,
   name: DescriptionName,
   schema: z.ZodType<T>,
 ): Promise<T | undefined> {
-  const text = await readText(files, name);
-  if (text === undefined) return undefined;
-  const where = `${name} in ${files.label}`;
-  const plain = withNumbers(text, (number) => (/Infinity|NaN/.test(number) ? 'null' : number));
-  return parseAs(schema, parseJson(plain, where), where);
+  return readJson(files, name, schema, (text) =>
+    withNumbers(text, (number) => (/Infinity|NaN/.test(number) ? 'null' : number)),
+  );
 }
 
 /**

@@ -16,7 +16,7 @@ import { writeTinyLlama } from '../support/tiny-model';
 
 const TYPE = 'f16';
 const SHAPE = { purpose: 'chat', slots: 2, context: 256, cache_bytes: 1e8 } as const;
-const GREEDY = {
+export const GREEDY = {
   temperature: 0,
   top_p: 1,
   min_p: 0,

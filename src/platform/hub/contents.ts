@@ -100,10 +100,11 @@ export async function readJson<T>(
   files: ModelFiles,
   name: DescriptionName,
   schema: z.ZodType<T>,
+  toJson: (text: string) => string = (text) => text,
 ): Promise<T | undefined> {
   const text = await readText(files, name);
   const where = `${name} in ${files.label}`;
-  return text === undefined ? undefined : parseAs(schema, parseJson(text, where), where);
+  return text === undefined ? undefined : parseAs(schema, parseJson(toJson(text), where), where);
 }
 
 export function parseJson(text: string, where: string): unknown {

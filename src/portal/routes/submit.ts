@@ -39,8 +39,10 @@ export function addSubmitRoutes(api: Api, quota: Quota): void {
   const { paddock } = api;
   const limits = submissionLimits(api.config);
   const model = withHubToken(submissionFields(limits), (given) => {
-    const submission = parseSubmission(takeFields(given, ['platform']).rest, limits);
+    const { taken: platforms, rest } = takeFields(given, ['platform']);
+    const submission = parseSubmission(rest, limits);
     refuseFolders(submission);
+    if (platforms.length === 0) return parsed(submission, given);
     return {
       ...parsed(submission, given),
       onPlatform: unlessRefused(() => parseSubmission(given, limits)),

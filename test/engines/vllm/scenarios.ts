@@ -4,6 +4,7 @@ import { knownControlTokens, tokenInput } from '../../../src/chat/token-input';
 import type { Inference } from '../../../src/engines/inference';
 import { Refusal } from '../../../src/platform/refusal';
 import type { TokenizerFacts } from '../../../src/quantizer/model';
+import { GREEDY } from '../contract';
 import expected from './expected.json';
 
 export type ModelName = 'smol' | 'metaspace' | 'caller' | 'reward';
@@ -13,14 +14,6 @@ export interface Served {
   close(): Promise<void>;
 }
 
-const GREEDY = {
-  temperature: 0,
-  top_p: 1,
-  min_p: 0,
-  top_k: 0,
-  presence_penalty: 0,
-  frequency_penalty: 0,
-};
 const NOW = {
   type: 'function',
   function: {
