@@ -21,17 +21,22 @@ RUN npm run build
 
 FROM --platform=$BUILDPLATFORM ${BASE} AS llama
 ARG TARGETARCH
-ARG LLAMA_BUILD=9222
+ARG LLAMA_BUILD=11669
+# For another build: the digest that its release page shows for the archive.
+ARG LLAMA_SHA256=
 ARG RELEASES_URL=https://github.com
 RUN apt-get update && apt-get install --yes --no-install-recommends ca-certificates curl
 WORKDIR /opt/llama.cpp
 RUN case "$TARGETARCH" in \
-      amd64) arch=x64 ;; \
-      arm64) arch=arm64 ;; \
+      amd64) arch=x64; published=cf07c1c112d709bd67e522017471de57ed0ec8bea031d732c5422351c07f65ac ;; \
+      arm64) arch=arm64; published=9ac6fda2058d35677608a06f751a50122ddfa4ce0ddb7f084466b8e79b6d4a99 ;; \
       *) echo "Build with BuildKit, for amd64 or arm64, not \"$TARGETARCH\"." >&2; exit 1 ;; \
     esac \
  && curl --fail --location --retry 3 --output /tmp/llama.tar.gz \
       "${RELEASES_URL}/ggml-org/llama.cpp/releases/download/b${LLAMA_BUILD}/llama-b${LLAMA_BUILD}-bin-ubuntu-${arch}.tar.gz" \
+ && if [ -z "$LLAMA_SHA256" ] && [ "$LLAMA_BUILD" != 11669 ]; \
+    then echo "Build $LLAMA_BUILD is not checked: give its digest in LLAMA_SHA256." >&2; \
+    else echo "${LLAMA_SHA256:-$published}  /tmp/llama.tar.gz" | sha256sum --check; fi \
  && tar -xzf /tmp/llama.tar.gz --strip-components=1 --no-same-owner
 
 FROM ${BASE}

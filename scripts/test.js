@@ -10,21 +10,27 @@ function testEnvironment() {
   );
   return {
     ...Object.fromEntries(kept),
+    PADDOCK_PROGRAMS_FROM: 'conda',
     AWS_EC2_METADATA_DISABLED: 'true',
     NODE_OPTIONS: `${process.env.NODE_OPTIONS ?? ''} --disable-warning=ExperimentalWarning`.trim(),
   };
 }
 
-/** Done ahead, so that no test spends its time limit on a download. */
-async function installPrograms() {
+/**
+ * Done ahead, so that no test spends its time limit on a download.
+ * @param {boolean} onDebian
+ */
+async function installPrograms(onDebian) {
   const { ensureOtherProgram } = require(path.join(ROOT, 'dist/platform/programs'));
-  const { TEMPORAL } = require(path.join(ROOT, 'dist/platform/temporal/program'));
-  const { LLAMA_BUILDS } = require(path.join(ROOT, 'dist/engines/llama-cpp/builds'));
+  const { CONDA_TEMPORAL } = require(path.join(ROOT, 'dist/platform/temporal/program'));
+  const { CONDA_LLAMA } = require(path.join(ROOT, 'dist/engines/llama-cpp/builds'));
   const { loadConfig } = require(path.join(ROOT, 'dist/config'));
-  const { PADDOCK_CACHE, PADDOCK_RELEASES_URL } = process.env;
-  const config = loadConfig({ PADDOCK_CACHE, PADDOCK_RELEASES_URL });
-  const own = [...TEMPORAL.builds(config), LLAMA_BUILDS.plain];
-  for (const program of [...own, ...readJson('test/support/programs.json')]) {
+  const config = loadConfig({ PADDOCK_CACHE: process.env.PADDOCK_CACHE });
+  if (onDebian) {
+    const bin = await require('./debian-llama').ensureDebianLlama(config.PADDOCK_CACHE);
+    process.env.PATH = bin + path.delimiter + process.env.PATH;
+  }
+  for (const program of [CONDA_TEMPORAL, CONDA_LLAMA, ...readJson('test/support/programs.json')]) {
     await ensureOtherProgram(program, config);
   }
   await require('./browser').ensureBrowser();
@@ -32,11 +38,12 @@ async function installPrograms() {
 
 main(async () => {
   const isUnitOnly = process.argv[2] === '--unit';
-  const args = process.argv.slice(isUnitOnly ? 3 : 2);
+  const onDebian = process.argv[2] === '--debian';
+  const args = process.argv.slice(isUnitOnly || onDebian ? 3 : 2);
   // Last, or jest would take the arguments after it for more projects.
   if (isUnitOnly) args.push('--selectProjects', 'unit');
   await build();
-  if (!isUnitOnly) await installPrograms();
+  if (!isUnitOnly) await installPrograms(onDebian);
   const jest = path.join(ROOT, 'node_modules/jest/bin/jest.js');
   await run(process.execPath, ['--experimental-vm-modules', jest, ...args], {
     stdio: 'inherit',

@@ -226,8 +226,11 @@ export const DESCRIPTIONS: Record<keyof Config, string | [meaning: string, whenU
   PADDOCK_VLLM_ARGS:
     'Further arguments for `vllm serve`, separated by spaces or as a JSON list, such as `--enforce-eager`',
   PADDOCK_LLAMA_SERVER_PATH: ['The `llama-server` executable', 'Found or installed'],
-  PADDOCK_RELEASES_URL:
-    'Where release archives of Temporal and llama.cpp come from, without a conda client',
+  PADDOCK_PROGRAMS_FROM: [
+    'Install [programs](../one-machine.md#programs) from this source only',
+    'The makers, then conda-forge',
+  ],
+  PADDOCK_RELEASES_URL: "Where the makers' archives of Temporal and llama.cpp come from",
   PADDOCK_MAX_MODEL_GB: 'The largest model that may be submitted, before quantization',
   PADDOCK_MAX_INPUT_TOKENS: 'The highest `max_input_tokens`',
   PADDOCK_MAX_OUTPUT_TOKENS: 'The highest `max_output_tokens`',

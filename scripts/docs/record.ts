@@ -26,6 +26,7 @@ export const RECORD: Record<keyof SubmissionRecord, string> = {
   engine: 'What serves it',
   quantization: 'The type of its weights',
   device: 'The CPU or accelerators that last served it',
+  engine_warning: 'Why the engine is [slower](../one-machine.md#programs) than that CPU allows',
   model_num_parameters: 'Its number of parameters',
   artifact: 'The artifact that it holds',
   service: 'The service that it holds',

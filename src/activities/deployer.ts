@@ -2,7 +2,7 @@ import { checkMemory } from '../capacity/budget';
 import type { Holder } from '../capacity/holders';
 import { toolTemplate } from '../chat/template/source';
 import { engineOf } from '../engines';
-import { hardwareFor } from '../engines/hardware';
+import { engineWarning, hardwareFor } from '../engines/hardware';
 import { InferenceError, type Inference } from '../engines/inference';
 import { until } from '../platform/clock';
 import { fingerprint } from '../platform/fingerprint';
@@ -135,9 +135,11 @@ export function createDeployer(
   };
 }
 
-/** A redeploy may find other hardware than Preflight did. */
+/** A redeploy may find other hardware, or another build of the engine, than Preflight did. */
 export async function recordDevice({ config, registry }: Dependencies, id: string): Promise<void> {
   const { model, engine } = await registry.submissions.getInspected(id);
-  const { description: device } = await hardwareFor(engineOf({ engine }), config);
-  if (device !== model.device) await registry.submissions.save(id, 'model', { ...model, device });
+  const hardware = await hardwareFor(engineOf({ engine }), config);
+  const found = { device: hardware.description, engine_warning: engineWarning(hardware) };
+  if (found.device !== model.device || found.engine_warning !== model.engine_warning)
+    await registry.submissions.save(id, 'model', { ...model, ...found });
 }

@@ -2,6 +2,8 @@ import { type Profile, withStep } from '../assessments/profile/load';
 import { prepareRequests, type Workload } from '../assessments/profile/requests';
 import { type Measured, measureStep } from '../assessments/profile/step';
 import { PROFILER_POOL } from '../capacity/queue';
+import { engineOf } from '../engines';
+import { engineWarning, hardwareFor } from '../engines/hardware';
 import { withoutLostTime } from '../platform/clock';
 import { Refusal } from '../platform/refusal';
 import { profilerName } from '../platform/runtime/names';
@@ -108,11 +110,14 @@ export function createProfiler(dependencies: Dependencies, release: Release): Pr
       const copy = profile?.measured_on === 'profiler' ? await keepCopy(id, profiler) : undefined;
       const service = copy ?? (await liveServiceOf(dependencies, id));
       const params = model.generation_params;
+      const { spec } = await registry.services.get(service);
+      const engine_warning = engineWarning(await hardwareFor(engineOf(spec), config));
       const conditions = {
         input_tokens: Math.min(config.PADDOCK_PROFILE_INPUT_TOKENS, params.max_input_tokens),
         output_tokens: Math.min(config.PADDOCK_PROFILE_OUTPUT_TOKENS, params.max_output_tokens),
-        slots: (await registry.services.get(service)).spec.slots,
+        slots: spec.slots,
         target_seconds: config.PADDOCK_PROFILE_TARGET_SECONDS,
+        ...(engine_warning && { engine_warning }),
       };
       const work = (): Promise<Measured> =>
         registry.services.aheadOfUsers(

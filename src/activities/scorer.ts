@@ -177,7 +177,7 @@ export function createScorer(
     async inspectJudge() {
       if (outsideJudge(config)) return null;
       const access = hubAccess(config, config.HF_TOKEN);
-      // On one machine, cache the judge's source, since every scoring run builds its artifact.
+      // On one machine, cache the judge's source, so that scoring needs the hub only once.
       if (runtime.sharesMachine) await cacheRepository(EMBEDDER_REPO, access);
       const source = await pinSource(EMBEDDER_REPO, undefined, access, cancellation());
       const engine = engineOf();

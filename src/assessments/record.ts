@@ -56,6 +56,8 @@ const loadTest = z.object({
   output_tokens: z.number(),
   slots: z.number(),
   target_seconds: z.number(),
+  /** Why the engine was slower than the hardware allows. */
+  engine_warning: z.string().exactOptional(),
   steps: z.array(loadStep),
   stop: loadStop.nullable(),
   capacity: capacity.nullable(),

@@ -36,7 +36,7 @@ async function check(argument: string, options: OutputOptions & TokenOptions): P
   console.log(describeModel(model));
   if (model.reward) console.log(`Reward model ${describeModel(model.reward)}`);
   console.log(describeMemory(model, memory, submission));
-  for (const note of notes) console.log(`Note: ${note}`);
+  for (const note of notes.concat(model.engine_warning ?? [])) console.log(`Note: ${note}`);
   console.log('It passes Preflight.');
 }
 

@@ -57,6 +57,7 @@ function summary(record: SubmissionRecord): string[] {
       parameters &&
       `${formatParameters(parameters)} parameters, ${record.quantization}, on ${record.engine}`,
     Device: record.device,
+    Speed: record.engine_warning,
     'Prompt format': describeFormat(record),
     'Reward model':
       record.reward_repo &&

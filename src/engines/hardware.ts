@@ -14,6 +14,17 @@ export interface Hardware {
   budgetBytes?: number;
   /** Why the CPU serves on a machine that seems to have a GPU. */
   doubt?: string;
+  /** Vector instructions that the serving CPU has, and that the engine was built without. */
+  unusedInstructions?: string;
+}
+
+/** For authors, who cannot mend it, but should know why their model is slow. */
+export function engineWarning({ unusedInstructions }: Hardware): string | undefined {
+  return (
+    unusedInstructions &&
+    `The engine was built without ${unusedInstructions}, which this CPU has, so replies take about ` +
+      'twice as long as they need to. The operator can install a faster build: "paddock doctor" says how.'
+  );
 }
 
 export function hostBytes(): number {

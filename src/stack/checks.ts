@@ -9,13 +9,13 @@ import { textFor } from '../assessments/quality/text';
 import { memoryBudget, withDeviceBudget } from '../capacity/budget';
 import type { Config } from '../config';
 import { engineOf, ENGINES } from '../engines';
+import { instructionsUnusedBy } from '../engines/llama-cpp/instructions';
 import type { Identity } from '../platform/access/identity';
 import { nearestExisting, spaceAt } from '../platform/disk';
 import { statusOfHub } from '../platform/hub/request';
 import { isUntrusted, TRUST_ADVICE } from '../platform/network';
 import { PACKAGE_ROOT, WORKFLOW_BUNDLE_PATH } from '../platform/paths';
 import { findProgram, type Installable } from '../platform/programs';
-import { findCondaClient } from '../platform/programs/install';
 import { describeError } from '../platform/refusal';
 import type * as ClusterChecks from '../platform/runtime/kubernetes/checks';
 import { readTemporalRecord, temporalAddress } from '../platform/temporal/address';
@@ -39,6 +39,11 @@ interface Check {
 
 const LOW_DISK_BYTES = 3e9;
 const RUN_UP = 'Run "paddock up".';
+const SOURCES = {
+  makers: "its makers' releases",
+  conda: 'conda-forge',
+  either: "its makers' releases, or failing that from conda-forge",
+};
 
 export const CHECKS: Check[] = [
   { name: 'node', run: checkNode, fix: 'Install a newer Node.' },
@@ -51,6 +56,12 @@ export const CHECKS: Check[] = [
   { ...folderCheck('cache', 'PADDOCK_CACHE'), applies: isLocal },
   { ...programCheck(TEMPORAL), applies: isLocal },
   { ...programCheck(engineOf().program), applies: isLocal },
+  {
+    name: 'engine speed',
+    run: checkInstructions,
+    fix: 'Set PADDOCK_LLAMA_SERVER_PATH to a working llama-server.',
+    applies: isLocal,
+  },
   {
     name: 'vllm',
     run: checkVllm,
@@ -167,7 +178,7 @@ function programCheck(program: Installable): Check {
   async function run(config: Config): Promise<Verdict> {
     const file = await findProgram(program, config);
     if (!file) {
-      const source = (await findCondaClient()) ? 'conda-forge' : "its makers' releases";
+      const source = SOURCES[config.PADDOCK_PROGRAMS_FROM ?? 'either'];
       return warning('not installed', `Run "paddock up", which installs it from ${source}.`);
     }
     const { stdout, stderr } = await promisify(execFile)(file, ['--version'], { timeout: 60_000 });
@@ -175,6 +186,23 @@ function programCheck(program: Installable): Check {
     return ok(`${file}, ${version}`);
   }
   return { name, run, fix: `Set ${setting} to a working ${name}.` };
+}
+
+async function checkInstructions(config: Config): Promise<Verdict> {
+  const { program } = engineOf();
+  const file = await findProgram(program, config);
+  if (!file) return warning(`unknown until ${program.name} is installed`, RUN_UP);
+  const unused = await instructionsUnusedBy(file);
+  if (!unused) return ok(`${program.name} lacks no vector instructions that Paddock looks for`);
+  const fix = file.startsWith(config.PADDOCK_CACHE + path.sep)
+    ? 'Run "paddock down", then "PADDOCK_PROGRAMS_FROM=makers paddock up", which installs ' +
+      `its makers' build. Or set ${program.setting} to a build that has ${unused}.`
+    : `Replace ${file} with a build that has ${unused}. Paddock installs one if ` +
+      `${program.setting} is unset and there is none on PATH.`;
+  return warning(
+    `${program.name} was built without ${unused}, which this CPU has, so it runs at about half speed`,
+    fix,
+  );
 }
 
 /** It is not run, since it takes a quarter of a minute to say its version. */
@@ -263,9 +291,8 @@ async function checkDaemon(daemon: Daemon): Promise<Verdict> {
 
 /** What serves models on this machine, and how much of its memory they may take. */
 export async function checkDevice(config: Config): Promise<Verdict> {
-  const { description, doubt } = await engineOf({ engine: config.PADDOCK_ENGINE }).findHardware(
-    config,
-  );
+  const engine = engineOf({ engine: config.PADDOCK_ENGINE });
+  const { description, doubt } = await engine.findHardware(config);
   const budget = formatBytes(memoryBudget(await withDeviceBudget(config)));
   const detail = `${description}, with ${budget} for models`;
   const fix =

@@ -35,6 +35,8 @@ export const findingsSchema = z.object({
   }) satisfies z.ZodType<MemoryNeeds>,
   /** A description of the hardware that serves it. */
   device: z.string().optional(),
+  /** Why the engine is slower than that hardware allows. */
+  engine_warning: z.string().optional(),
   notes: z.array(z.string()),
 });
 
@@ -43,7 +45,8 @@ export type Findings = z.infer<typeof findingsSchema>;
 
 type Model = z.infer<typeof model>;
 
-export interface InspectedModel extends Model, Pick<Findings, 'generation_params' | 'device'> {
+export interface InspectedModel
+  extends Model, Pick<Findings, 'generation_params' | 'device' | 'engine_warning'> {
   reward?: InspectedReward;
   // The first release stored none of the rest.
   template?: TemplateTraits;

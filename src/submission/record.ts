@@ -65,6 +65,7 @@ export const recordSchema = z.object({
   quantization: z.string().nullable(),
   /** What served it when it was last deployed: `CPU`, or each accelerator with its memory. */
   device: z.string().nullable(),
+  engine_warning: z.string().nullable(),
   model_num_parameters: z.number().nullable(),
   format_name: z.string().nullable(),
   formatter: formatterSchema.nullable(),

@@ -8,12 +8,15 @@ import { Stages } from './stages';
 
 /**
  * What every assessment's workflow does around its own work. It cleans up before it records its
- * end, so a finished assessment never has services or artifacts left.
+ * end, so a finished assessment never has services left.
  */
 export async function assess(
   assessment: Assessment,
   subject: Subject | undefined,
-  steps: { work(stages: Stages): Promise<void>; cleanUp(stages: Stages): Promise<void> },
+  steps: {
+    work(stages: Stages): Promise<void>;
+    cleanUp(stages: Stages, outcome: Outcome): Promise<void>;
+  },
 ): Promise<SubmissionRecord> {
   const submission_id = subject?.submission_id ?? '';
   const { settings } = await CancellationScope.nonCancellable(() =>
@@ -24,7 +27,7 @@ export async function assess(
   const stages = new Stages(submission_id, settings);
   const close = (ending: { outcome: Outcome; cause?: string }): Promise<SubmissionRecord> =>
     CancellationScope.nonCancellable(async () => {
-      await steps.cleanUp(stages);
+      await steps.cleanUp(stages, ending.outcome);
       return local(`Record the ${assessment}`).closeAssessment({
         submission_id,
         assessment,

@@ -2,7 +2,7 @@ import type { Subject } from '../capacity/holders';
 import type { SubmissionRecord } from '../submission/record';
 import { long } from './activities';
 import { assess } from './assessment';
-import { provideArtifact, provideService, releaseEverything } from './resources';
+import { provideArtifact, provideService, releaseJudge } from './resources';
 import type { Stages } from './stages';
 
 /**
@@ -21,7 +21,7 @@ export function FamilyFriendlyWorkflow(subject: Subject): Promise<SubmissionReco
           judge,
         });
       }),
-    cleanUp: (stages) => releaseEverything(stages.submission_id, 'judge'),
+    cleanUp: (stages, outcome) => releaseJudge(stages.submission_id, 'judge', outcome),
   });
 }
 

@@ -3,7 +3,7 @@ import type { Subject } from '../capacity/holders';
 import type { SubmissionRecord } from '../submission/record';
 import { long } from './activities';
 import { assess } from './assessment';
-import { provideArtifact, provideService, releaseEverything } from './resources';
+import { provideArtifact, provideService, releaseJudge } from './resources';
 import type { Stages } from './stages';
 
 /** About an hour in all. After that, it compares with whatever the baseline has. */
@@ -28,7 +28,7 @@ const BASELINE_WAIT_SECONDS = [
 export function QualityWorkflow(subject: Subject): Promise<SubmissionRecord> {
   return assess('quality', subject, {
     work: (stages) => stages.run('QualityChecker', () => checkQuality(stages)),
-    cleanUp: (stages) => releaseEverything(stages.submission_id, 'quality'),
+    cleanUp: (stages, outcome) => releaseJudge(stages.submission_id, 'quality', outcome),
   });
 }
 

@@ -1,5 +1,6 @@
-import { CancellationScope } from '@temporalio/workflow';
+import { CancellationScope, patched } from '@temporalio/workflow';
 import type { QuickActivities } from '../activities/contract';
+import type { Outcome } from '../assessments/progress';
 import type { Holder, Role } from '../capacity/holders';
 import type { Deployment } from '../engines/shape';
 import type { ServiceSpec } from '../platform/runtime/server';
@@ -74,6 +75,15 @@ export async function releaseEverything(submission_id: string, role?: Role): Pro
     await releasing('Release artifacts', role).releaseArtifacts({ submission_id, role });
     if (failures.length > 0) throw failures[0];
   });
+}
+
+/**
+ * A judge's artifact stays until the submission's teardown, so that later runs find it built. A run
+ * that did not complete may have left it half built, or may outlive that teardown.
+ */
+export function releaseJudge(submission_id: string, role: Role, outcome: Outcome): Promise<void> {
+  const keepsArtifact = outcome === 'completed' && patched('keep-judge-artifact');
+  return (keepsArtifact ? releaseServices : releaseEverything)(submission_id, role);
 }
 
 /** With a role, it follows the end of an assessment. Without one, it may follow an order. */

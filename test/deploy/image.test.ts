@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
-import { LLAMA_BUILDS } from '../../src/engines/llama-cpp/builds';
+import { sourcesOf } from '../../src/engines/llama-cpp/builds';
 import { PACKAGE_ROOT } from '../../src/platform/paths';
 import { scratchFolder } from '../support/scratch';
 
@@ -26,6 +26,9 @@ function runStage(name: string, buildArguments: Record<string, string>) {
       mode: 0o755,
     });
   }
+  fs.writeFileSync(path.join(folder, 'sha256sum'), '#!/bin/sh\nread -r line; echo "check $line"', {
+    mode: 0o755,
+  });
   const wordsOf = (wanted: string) =>
     instructions.flatMap(({ stage, verb, words }) =>
       stage === name && verb === wanted ? words.join(' ') : [],
@@ -37,13 +40,25 @@ function runStage(name: string, buildArguments: Record<string, string>) {
 }
 
 test.each([
-  ['amd64', 'linux-x64'],
-  ['arm64', 'linux-arm64'],
-] as const)("the %s image fetches the catalog's release of llama.cpp", (TARGETARCH, platform) => {
+  ['amd64', 'x64'],
+  ['arm64', 'arm64'],
+])("the %s image fetches and checks the catalog's release of llama.cpp", (TARGETARCH, arch) => {
+  const [archive] = sourcesOf('plain', { platform: 'linux', arch })[0].archives;
   const { status, stdout } = runStage('llama', { TARGETARCH, RELEASES_URL: 'mirror' });
   const download = stdout.split('\n').find((line) => line.startsWith('curl '));
   expect(status).toBe(0);
-  expect(download.split(' ').at(-1)).toBe(`mirror/${LLAMA_BUILDS.plain.releases[platform]}`);
+  expect(download.split(' ').at(-1)).toBe(`mirror/${archive.path}`);
+  expect(stdout).toMatch(new RegExp(`^check ${archive.sha256} .*\ntar `, 'm'));
+});
+
+test('another build of llama.cpp is checked against the digest given, or said to be unchecked', () => {
+  const other = { TARGETARCH: 'amd64', LLAMA_BUILD: '9222' };
+  expect(runStage('llama', { ...other, LLAMA_SHA256: 'abc' }).stdout).toContain('check abc ');
+  expect(runStage('llama', other)).toMatchObject({
+    status: 0,
+    stdout: expect.not.stringContaining('check '),
+    stderr: expect.stringContaining('9222 is not checked'),
+  });
 });
 
 test('a build for another platform fails, and says which there are', () => {

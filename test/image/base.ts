@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { installFromConda } from '../../src/platform/programs/install';
+import { installFromConda } from '../../src/platform/programs/conda';
 import { scratchFolder } from '../support/scratch';
 import { cached, debianMirror, run } from './machine';
 

@@ -31,6 +31,7 @@ export async function buildImage(): Promise<BuiltImage> {
   await buildah(
     ...['bud', '--isolation=chroot', '--pull-never', '--jobs=3', ...volumes],
     ...[`--tag=${IMAGE}`, `--output=type=local,dest=${root}`],
+    `--build-arg=LLAMA_SHA256=${mirror.sha256}`,
     ...[`--build-arg=BASE=${BASE}`, `--build-arg=RELEASES_URL=${mirror.url}`, PACKAGE_ROOT],
   ).finally(mirror.close);
   // buildah closes this folder to other users.

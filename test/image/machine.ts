@@ -6,7 +6,8 @@ import { text } from 'node:stream/consumers';
 import { rootCertificates } from 'node:tls';
 import { loadConfig } from '../../src/config';
 import { withLock } from '../../src/platform/processes';
-import { findCondaClient, findOnPath } from '../../src/platform/programs/install';
+import { findCondaClient } from '../../src/platform/programs/conda';
+import { findOnPath } from '../../src/platform/programs/find';
 import { scratchFolder } from '../support/scratch';
 
 export const CONFIG = loadConfig({ PADDOCK_CACHE: process.env.PADDOCK_CACHE });

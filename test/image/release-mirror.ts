@@ -1,15 +1,14 @@
+import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import fs from 'node:fs';
 import http from 'node:http';
 import type { AddressInfo } from 'node:net';
 import path from 'node:path';
-import { LLAMA_BUILDS } from '../../src/engines/llama-cpp/builds';
-import type { Platform } from '../../src/platform/programs/catalog';
-import { installFromConda } from '../../src/platform/programs/install';
+import { CONDA_LLAMA as LLAMA, sourcesOf } from '../../src/engines/llama-cpp/builds';
+import { installFromConda } from '../../src/platform/programs/conda';
 import { scratchFolder } from '../support/scratch';
 import { cached, run } from './machine';
 
-const LLAMA = LLAMA_BUILDS.plain;
 const PROGRAMS = ['llama-server', 'llama-quantize'];
 /** The makers' archive leaves these to the system, so the Dockerfile must provide them. */
 const FROM_THE_SYSTEM = /^lib(stdc\+\+|gcc_s|gomp|ssl|crypto)\./;
@@ -19,7 +18,7 @@ const CONDA_SEARCH_PATH = '$ORIGIN/../lib\0';
 
 /** Serves conda-forge's llama.cpp on loopback, at the path and in the form of the makers' release. */
 export async function startReleaseMirror(conda: string) {
-  const release = LLAMA.releases[`linux-${process.arch}` as Platform];
+  const release = sourcesOf('plain', process)[0].archives[0].path;
   const archive = await cached(path.basename(release), (file) => pack(conda, file));
   const server = http.createServer((request, response) => {
     if (request.url === `/${release}`) fs.createReadStream(archive).pipe(response);
@@ -28,6 +27,7 @@ export async function startReleaseMirror(conda: string) {
   await once(server.listen(0, '127.0.0.1'), 'listening');
   return {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    sha256: createHash('sha256').update(fs.readFileSync(archive)).digest('hex'),
     close: () => server.close().closeAllConnections(),
   };
 }

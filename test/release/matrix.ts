@@ -7,7 +7,7 @@ import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { pathToFileURL } from 'node:url';
 import { PACKAGE_ROOT } from '../../src/platform/paths';
-import { findCondaClient, installFromConda } from '../../src/platform/programs/install';
+import { findCondaClient, installFromConda } from '../../src/platform/programs/conda';
 import { compileSdkUsers, pack, run, type Shell, useInstallation } from './trial';
 
 const CASES = [
@@ -98,6 +98,7 @@ async function check(one: Case, name: string): Promise<void> {
     ...{ ...plainEnv, PATH, HOME },
     PADDOCK_HOME: path.join(cwd, 'my home'),
     PADDOCK_CACHE: path.join(HOME, 'my cache'),
+    PADDOCK_PROGRAMS_FROM: 'conda',
     PADDOCK_SCORE_REPLIES: '8',
     PADDOCK_PROFILE_BATCH_SIZES: '1',
     PADDOCK_PROFILE_REQUESTS: '4',

@@ -91,12 +91,12 @@ it('never starts on a failed build, however often it is asked', () => {
   expect(run('start')).toEqual({ status: 2, stdout: '', steps: ['tsc'] });
 });
 
-it("hides the user's settings from the tests, all but the cache", () => {
+it("hides the user's settings from the tests, all but the cache, and keeps them off GitHub", () => {
   const settings = { PADDOCK_HOME: 'x', TEMPORAL_ADDRESS: 'x', PADDOCK_CACHE: 'x' };
   const { status, stdout } = freshClone().run('test', ['--unit', 'some/path'], settings);
   expect(status).toBe(7);
   expect(JSON.parse(stdout)).toEqual({
     args: ['some/path', '--selectProjects', 'unit'],
-    names: ['PADDOCK_CACHE'],
+    names: ['PADDOCK_CACHE', 'PADDOCK_PROGRAMS_FROM'],
   });
 });

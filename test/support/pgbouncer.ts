@@ -12,7 +12,7 @@ import path from 'node:path';
 import { promisify } from 'node:util';
 import { loadConfig } from '../../src/config';
 import { freePort, startDetached, stopProcess } from '../../src/platform/processes';
-import { findOnPath } from '../../src/platform/programs/install';
+import { findOnPath } from '../../src/platform/programs/find';
 import { eventually } from './eventually';
 import { unprivileged } from './postgres';
 import { scratchFolder } from './scratch';

@@ -51,7 +51,7 @@ export function describeMethod({ input_tokens, output_tokens }: LoadTest): strin
 }
 
 export function describeFindings(load: LoadTest): string[] {
-  return [describeCapacity(load), ...(load.stop ? [load.stop.message] : [])];
+  return [describeCapacity(load), load.stop?.message ?? [], load.engine_warning ?? []].flat();
 }
 
 function describeCapacity({ capacity, steps, target_seconds }: LoadTest): string {

@@ -13,6 +13,7 @@ import {
   parseDevices,
   usableBytes,
 } from './devices';
+import { instructionsUnusedBy } from './instructions';
 import { LLAMA_SERVER } from './program';
 
 interface Listing {
@@ -41,7 +42,13 @@ export async function findHardware(config: Config): Promise<Hardware & { offload
       spills,
     },
     doubt,
+    unusedInstructions: devices.length > 0 ? undefined : await findUnusedInstructions(config),
   };
+}
+
+export async function findUnusedInstructions(config: Config): Promise<string | undefined> {
+  const server = await findProgram(LLAMA_SERVER, config);
+  return server && instructionsUnusedBy(server);
 }
 
 async function servingDevices(config: Config): Promise<{ devices: Device[]; doubt?: string }> {

@@ -2,15 +2,18 @@ import { realpath } from 'node:fs/promises';
 import path from 'node:path';
 import type { Config } from '../../config';
 import { type Installable, sayOnStderr, findProgram, installBest } from '../../platform/programs';
-import { findOnPath, isExecutable } from '../../platform/programs/install';
+import { findOnPath, isExecutable } from '../../platform/programs/find';
 import { Refusal } from '../../platform/refusal';
-import { chooseBuilds, LLAMA_BUILDS, lookAtMachine } from './builds';
+import { chooseBuilds, lookAtMachine, sourcesOf } from './builds';
 
 export const LLAMA_SERVER: Installable = {
   name: 'llama-server',
   setting: 'PADDOCK_LLAMA_SERVER_PATH',
-  builds: (config) =>
-    chooseBuilds(lookAtMachine(), config.PADDOCK_DEVICE).map((build) => LLAMA_BUILDS[build]),
+  builds(config) {
+    const machine = lookAtMachine();
+    const kinds = chooseBuilds(machine, config.PADDOCK_DEVICE);
+    return kinds.flatMap((kind) => sourcesOf(kind, machine));
+  },
 };
 
 /** llama-quantize comes with llama-server. If the user's has none, Paddock's own is installed. */

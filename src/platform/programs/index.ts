@@ -1,20 +1,20 @@
 import path from 'node:path';
 import type { Config } from '../../config';
 import { describeError, Refusal } from '../refusal';
-import type { Program, Installable } from './catalog';
-import {
-  findInstalled,
-  install,
-  type InstallSettings,
-  tryRun,
-  findOnPath,
-  isExecutable,
-} from './install';
+import { type Installable, type Program, sourceOf } from './catalog';
+import { findOnPath, isExecutable } from './find';
+import { findInstalled, install, type InstallSettings, tryRun } from './install';
 
 export type { Installable, Program } from './catalog';
 
 export function sayOnStderr(line: string): void {
   process.stderr.write(`${line}\n`);
+}
+
+/** The builds that Paddock may install here, best first. */
+export function allowedBuilds(program: Installable, config: Config): Program[] {
+  const from = config.PADDOCK_PROGRAMS_FROM;
+  return program.builds(config).filter((build) => !from || sourceOf(build) === from);
 }
 
 /** Looks in the program's setting, on PATH, then under PADDOCK_CACHE. Installs nothing. */
@@ -25,7 +25,7 @@ export async function findProgram(
   const { name } = program;
   const given = config[program.setting];
   if (given === undefined) {
-    return (await findOnPath(name)) ?? firstInstalled(program.builds(config), config);
+    return (await findOnPath(name)) ?? firstInstalled(allowedBuilds(program, config), config);
   }
   const file = given.includes(path.sep) ? path.resolve(given) : await findOnPath(given);
   if (file && (await isExecutable(file))) return file;
@@ -54,7 +54,7 @@ async function firstInstalled(builds: Program[], config: Config): Promise<string
         () => true,
         () => false,
       );
-    if (build === builds.at(-1) || (await starts())) return file;
+    if (build.variant === builds.at(-1)?.variant || (await starts())) return file;
   }
   return undefined;
 }
@@ -66,20 +66,30 @@ export async function installBest(
   say: (line: string) => void,
   signal?: AbortSignal,
 ): Promise<string> {
-  const builds = program.builds(config);
-  if (builds.length === 0) throw new Refusal(program.ifMissing ?? `Install ${program.name}.`);
-  for (const build of builds.slice(0, -1)) {
+  if (program.ifMissing && program.builds(config).length === 0)
+    throw new Refusal(program.ifMissing);
+  const builds = allowedBuilds(program, config);
+  const causes: string[] = [];
+  for (const build of builds) {
     try {
       const file = await install(build, config, say, signal);
+      // It may be one that was installed earlier, and no longer starts.
       await tryRun(build, file, signal);
       return file;
     } catch (error) {
       signal?.throwIfAborted();
-      const cause = describeError(error).replace(/\nTry again .*$/, '');
-      say(`The ${build.variant} build does not work here, so Paddock tries the next one. ${cause}`);
+      const cause = describeError(error).trim();
+      causes.push(cause);
+      if (build !== builds.at(-1)) say(`That build cannot be used here. ${cause}`);
     }
   }
-  return install(builds.at(-1)!, config, say, signal);
+  const { name } = program;
+  const from = config.PADDOCK_PROGRAMS_FROM;
+  const remedy = from ? `Unset PADDOCK_PROGRAMS_FROM, which allows only "${from}"` : 'Try again';
+  throw new Error(
+    `Could not install ${name}.\n${[...new Set(causes)].join('\n') || 'No build suits this machine.'}\n` +
+      `${remedy}, or install ${name} and put it on PATH.`,
+  );
 }
 
 /** The same for a program that has one build and no setting, such as a server that only tests need. */

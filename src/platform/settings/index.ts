@@ -16,6 +16,7 @@ import {
 export const PROGRAM_SETTINGS = {
   PADDOCK_CACHE: folder.prefault(path.join(os.homedir(), '.cache', 'paddock')),
   PADDOCK_TEMPORAL_PATH: text.optional(),
+  PADDOCK_PROGRAMS_FROM: oneOf('makers', 'conda').optional(),
   PADDOCK_RELEASES_URL: webUrl.default('https://github.com'),
 };
 

@@ -1,7 +1,7 @@
 import { resolveChatSettings } from '../../chat';
 import type { Config } from '../../config';
 import { engineOf, type Engine } from '../../engines';
-import type { Hardware } from '../../engines/hardware';
+import { engineWarning, type Hardware } from '../../engines/hardware';
 import type { MemoryNeeds, Serving } from '../../engines/memory';
 import { shapeService, type ServiceShape } from '../../engines/shape';
 import { fingerprint } from '../../platform/fingerprint';
@@ -67,6 +67,7 @@ export async function inspect(
     memoryNeeds(engine, { facts, generation_params, reward }, { ...serving, slots }, budget);
   const label = reward ? `${model_repo}, with its reward model,` : model_repo;
   const device = hardware.description;
+  const engine_warning = engineWarning(hardware);
   const fitting = { engine, label, isAuto, device, needsOf, access, signal };
   const chosen = await fitToBudget({ source, type, facts }, fitting);
   checkSize(config, model_repo, chosen.facts);
@@ -79,6 +80,7 @@ export async function inspect(
       source: chosen.source.pinned,
       facts: quantization === 'auto' ? { ...chosen.facts, quantization: picked } : chosen.facts,
       device,
+      ...(engine_warning && { engine_warning }),
       ...chatSettings,
       ...(reward && { reward }),
     },

@@ -55,6 +55,7 @@ export function toRecord(stored: StoredSubmission, related: Related): Submission
     engine: weights ? stored.engine : null,
     quantization: model?.facts.quantization ?? weights?.quantization ?? null,
     device: model?.device ?? null,
+    engine_warning: model?.engine_warning ?? null,
     model_num_parameters: model?.facts.parameters ?? null,
     format_name: model?.format_name ?? null,
     formatter: model?.formatter ?? null,

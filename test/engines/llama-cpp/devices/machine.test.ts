@@ -67,6 +67,25 @@ it.each([
   });
 });
 
+it("tries the makers' build of each kind before conda-forge's, and a GPU's before the CPU's", () => {
+  look(true);
+  expect(
+    LLAMA_SERVER.builds(loadConfig({})).map(
+      ({ archives, conda }) => archives?.map((one) => path.basename(one.path)) ?? conda.build,
+    ),
+  ).toEqual([
+    [
+      'llama-b11669-bin-ubuntu-cuda-12.8-x64.tar.gz',
+      'cudart-llama-b11669-bin-ubuntu-cuda-12.8-x64.tar.gz',
+    ],
+    'cuda129*',
+    ['llama-b11669-bin-ubuntu-vulkan-x64.tar.gz'],
+    'cpu*',
+    ['llama-b11669-bin-ubuntu-x64.tar.gz'],
+    'cpu*',
+  ]);
+});
+
 it('installs the CUDA build, and a plainer one once that no longer starts', async () => {
   look(true);
   const bin = scratchFolder();
@@ -78,7 +97,7 @@ it('installs the CUDA build, and a plainer one once that no longer starts', asyn
       `case "$9" in *cuda*) from=${cuda};; *) from=${plain};; esac; /bin/cp $from "$5/bin/llama-server"`,
   );
   process.env.PATH = bin;
-  const config = loadConfig({ PADDOCK_CACHE: scratchFolder() });
+  const config = loadConfig({ PADDOCK_CACHE: scratchFolder(), PADDOCK_PROGRAMS_FROM: 'conda' });
   const lines = [];
   const ensure = () => ensureProgram(LLAMA_SERVER, config, (line) => lines.push(line));
   expect(await ensure()).toMatch(/llama-server-9222-cuda/);
@@ -86,7 +105,7 @@ it('installs the CUDA build, and a plainer one once that no longer starts', asyn
   fs.writeFileSync(path.join(bin, 'broken'), '');
   const fallback = await ensure();
   expect(fallback).toMatch(/llama-server-9222-vulkan/);
-  expect(lines.join('\n')).toMatch(/The cuda build does not work here/);
+  expect(lines.join('\n')).toMatch(/That build cannot be used here.*9222-cuda/);
   expect(await findProgram(LLAMA_SERVER, config)).toBe(fallback);
   expect(fs.readFileSync(path.join(bin, 'asked'), 'utf8')).toBe(
     'llama.cpp=9222=cuda129*\nllama.cpp=9222=cpu*\n',

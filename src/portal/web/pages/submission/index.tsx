@@ -140,6 +140,7 @@ function Details({ record }: { record: SubmissionRecord }): VNode {
           'Used by': dependents.length > 0 && <SubmissionLinks ids={dependents} />,
         }}
       />
+      {record.engine_warning && <Notice tone="warn">{record.engine_warning}</Notice>}
       {record.notes.map((note) => (
         <Notice tone="warn">{note}</Notice>
       ))}

@@ -57,7 +57,7 @@ function Found(findings: Findings): VNode {
           Commit: <code>{source.revision.slice(0, 12)}</code>,
         }}
       />
-      {notes.map((note) => (
+      {notes.concat(findings.engine_warning ?? []).map((note) => (
         <Notice tone="warn">{note}</Notice>
       ))}
     </>
