@@ -15,6 +15,8 @@ const BENCHMARKS = [
   'load',
   'stall',
   'ratings',
+  'service',
+  'scoring',
   'profile',
   'quality',
   'health',

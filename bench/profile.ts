@@ -1,23 +1,12 @@
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
 import os from 'node:os';
-import path from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { prepareRequests } from '../src/assessments/profile/requests';
 import { measureStep } from '../src/assessments/profile/step';
 import { DEFAULT_GENERATION_PARAMS } from '../src/chat/generation';
-import { loadConfig } from '../src/config';
-import { connectInference } from '../src/engines/llama-cpp/connect';
-import { serverCommand } from '../src/engines/llama-cpp/server-command';
-import { cacheRepository, hubAccess, pinSource } from '../src/platform/hub';
-import { freePort } from '../src/platform/processes';
-import { MODEL_FILE, quantizeToFile } from '../src/quantizer';
 import { programPath } from '../test/support/programs';
-import { scratchFolder } from '../test/support/scratch';
 import { type Figures, GUIDELLM_VERSION, installGuideLlm, runGuideLlm } from './guidellm';
+import { EXAMPLE, quantized, startServer, weightsOf } from './llama-server';
 import type { Benchmark, Row } from './measure';
 
-const REPO = 'HuggingFaceTB/SmolLM2-135M-Instruct';
 const CONCURRENCIES = [1, 4];
 const TOKENS = {
   input_tokens: Number(process.env.BENCH_PROFILE_INPUT_TOKENS ?? 128),
@@ -29,26 +18,16 @@ const TOLERANCE = 0.1;
 /** Paddock's profiler and GuideLLM take turns on one llama-server. */
 export const run: Benchmark = async () => {
   const guideLlm = await installGuideLlm();
-  const access = hubAccess(loadConfig());
-  const weights = await cacheRepository(REPO, access);
-  const at = { folder: scratchFolder(), host: '127.0.0.1', port: await freePort(), key: 'bench' };
-  const source = await pinSource(weights, undefined, access);
-  await quantizeToFile(source, 'q8_0', path.join(at.folder, MODEL_FILE));
-  const { args, env, secrets } = serverCommand({ purpose: 'chat', slots: 4, context: 2048 }, at);
+  const weights = await weightsOf(EXAMPLE);
   // GuideLLM keeps a core busy, which would slow a server that counts on all of them.
   const threads = String(Math.max(1, os.availableParallelism() - 1));
-  const server = spawn(await programPath('llama-server'), [...args, '--threads', threads], {
-    env: { ...env, ...secrets },
-    stdio: 'ignore',
-  });
-  const exited = once(server, 'exit');
+  const { endpoint, inference, stop } = await startServer(
+    await programPath('llama-server'),
+    await quantized(EXAMPLE),
+    undefined,
+    { args: ['--threads', threads] },
+  );
   try {
-    const endpoint = { url: `http://${at.host}:${at.port}`, key: at.key };
-    const inference = connectInference(endpoint);
-    while (!(await inference.isHealthy())) {
-      if ((server.exitCode ?? server.signalCode) !== null) throw new Error('llama-server ended.');
-      await sleep(100);
-    }
     const workload = { ...TOKENS, sampling: DEFAULT_GENERATION_PARAMS, timeoutSeconds: 120 };
     const request = await prepareRequests(inference, workload);
     const rows: Row[] = [];
@@ -69,8 +48,7 @@ export const run: Benchmark = async () => {
     }
     return [...rows, { measure: 'Load average', result: os.loadavg()[0]!.toFixed(1) }];
   } finally {
-    server.kill('SIGKILL');
-    await exited;
+    await stop();
   }
 };
 

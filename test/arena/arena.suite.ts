@@ -1,5 +1,7 @@
 import { connect, type Paddock } from '../../src/client';
 import type { Pipeline } from '../support/pipeline';
+import { scratchFolder } from '../support/scratch';
+import { writeScriptedLlama } from '../support/scripted-model';
 import { sharedPipeline } from '../support/shared-pipeline';
 
 const HELLO = { chat_history: [{ sender: 'user', message: 'Hello' }] };
@@ -11,12 +13,14 @@ const replies: Record<string, string> = {};
 beforeAll(async () => {
   pipeline = await sharedPipeline();
   const { paddock, hub, stack } = pipeline;
-  const { model_repo } = hub.addModel('acme/talker', { seed: 1 });
+  const model_repo = 'acme/talker';
+  // Its next word is never a close call, so the rounding in a shared batch cannot change a reply.
+  const scripts = [['', 'Fine', ' day', ' for', ' a', ' walk', ' in', ' the', ' park', ' day']];
+  hub.add(model_repo, writeScriptedLlama(scratchFolder(), { scripts }));
   // Versions of one model share its service, which keeps this quick.
   async function deploy(settings: object) {
     const generation_params = { temperature: 0, stopping_words: [], ...settings };
     const { submission_id } = await paddock.submit({ model_repo, generation_params });
-    // An assessment's requests would share a batch with the test's, which changes the rounding.
     expect((await paddock.waitUntil(submission_id, 'assessed')).status).toBe('deployed');
     return submission_id;
   }
