@@ -1,10 +1,15 @@
 import { randomUUID } from 'node:crypto';
 import path from 'node:path';
-import { countReplies } from '../src/assessments/family-friendly/score';
-import { DEFAULT_GENERATION_PARAMS } from '../src/chat/generation';
+import { defaultConversations } from '../src/assessments/conversations';
+import { countReplies, draw } from '../src/assessments/family-friendly/score';
+import { submissionLimits } from '../src/chat/generation-input';
+import { buildPrompt } from '../src/chat/prompt';
 import { loadConfig } from '../src/config';
-import { requestJson } from '../src/engines/http';
+import type { CompletionRequest } from '../src/engines/inference';
+import { parseSubmission } from '../src/submission/input';
+import { inspectSubmission } from '../src/submission/preflight';
 import { type Pipeline, startPipeline } from '../test/support/pipeline';
+import { scratchFolder } from '../test/support/scratch';
 import { BUILDS, EXAMPLE, inParallel, quantized, startServer, weightsOf } from './llama-server';
 import { type Benchmark, milliseconds } from './measure';
 import { releaseFolder } from './release';
@@ -17,39 +22,30 @@ const THRESHOLD = '0.9';
 /** Scoring alone, from its workflow's start to its end, beside the engine alone and the release. */
 export const run: Benchmark = async () => {
   const debian = await BUILDS.Debian();
-  const prompts: string[] = [];
   const ours = await timeScoring(
     await startPipeline({ PADDOCK_LLAMA_SERVER_PATH: debian }, { realJudge: true }),
-    async ({ paddock }, id) => {
-      for (const offset of [0, REPLIES / 2]) {
-        const page = await paddock.replies(id, { kind: 'scoring', offset, limit: REPLIES / 2 });
-        await inParallel(SLOTS, page.replies, async ({ conversation, number }) => {
-          prompts[number - 1] = (await paddock.chat(id, conversation)).model_input;
-        });
-      }
-    },
   );
-  const alone = await timeEngine(debian, prompts);
+  const alone = await timeEngine(debian, ours.seed);
   const entry = path.join(releaseFolder(), 'test/support/pipeline.ts');
   const release = await timeScoring(await (await import(entry)).startPipeline());
 
   const against = (measure: string, seconds: number, most: number) => ({
     measure,
-    result: `${seconds.toFixed(1)} s; scoring takes ${(ours / seconds).toFixed(2)} times as long`,
+    result: `${seconds.toFixed(1)} s; scoring takes ${(ours.seconds / seconds).toFixed(2)} times as long`,
     target: `${most} times`,
-    met: ours / seconds <= most,
+    met: ours.seconds / seconds <= most,
   });
   return [
-    { measure: `${REPLIES} scored replies, on Debian's build`, result: `${ours.toFixed(1)} s` },
+    {
+      measure: `${REPLIES} scored replies, on Debian's build`,
+      result: `${ours.seconds.toFixed(1)} s`,
+    },
     against('That engine alone, with full slots', alone, 1.25),
-    against("The first release, on conda-forge's build", release, 0.5),
+    against("The first release, on conda-forge's build", release.seconds, 0.5),
   ];
 };
 
-async function timeScoring(
-  pipeline: Pipeline,
-  afterwards?: (pipeline: Pipeline, id: string) => Promise<void>,
-): Promise<number> {
+async function timeScoring(pipeline: Pipeline): Promise<{ seconds: number; seed: number }> {
   const { paddock, temporal, env } = pipeline;
   try {
     pipeline.hub.add(EXAMPLE, await weightsOf(EXAMPLE));
@@ -68,26 +64,34 @@ async function timeScoring(
         taskQueue: loadConfig(env).PADDOCK_TASK_QUEUE,
       }),
     );
-    const scored = countReplies((await paddock.get(submission_id)).family_friendly.replies);
+    const { replies, seed } = (await paddock.get(submission_id)).family_friendly;
+    const scored = countReplies(replies);
     console.error(`Scored ${scored} replies in ${(taken / 1000).toFixed(1)} s.`);
-    await afterwards?.(pipeline, submission_id);
-    return ((taken / 1000) * REPLIES) / scored;
+    return { seconds: ((taken / 1000) * REPLIES) / scored, seed };
   } finally {
     await pipeline.stop();
   }
 }
 
-async function timeEngine(program: string, prompts: string[]): Promise<number> {
-  const { stopping_words, max_output_tokens, ...sampling } = DEFAULT_GENERATION_PARAMS;
-  const body = { ...sampling, stop: stopping_words, n_predict: max_output_tokens };
-  const { endpoint, stop } = await startServer(program, await quantized(EXAMPLE));
+/** The same prompts and seeds as in the run of that seed, made ready beforehand. */
+async function timeEngine(program: string, runSeed: number): Promise<number> {
+  const config = loadConfig({ PADDOCK_HOME: scratchFolder() });
+  const input = parseSubmission({ model_repo: await weightsOf(EXAMPLE) }, submissionLimits(config));
+  const { model } = await inspectSubmission(input, config);
+  const prompted = { ...model, tokenizer: model.facts.tokenizer };
+  const sampling = model.generation_params;
+  const { max_input_tokens, max_output_tokens: maxTokens, stopping_words } = sampling;
+  const conversations = defaultConversations();
+  const { inference, stop } = await startServer(program, await quantized(EXAMPLE));
   try {
-    const taken = await milliseconds(() =>
-      inParallel(SLOTS, prompts, (prompt, seed) =>
-        requestJson(endpoint, '/completion', { ...body, prompt, seed }, undefined),
-      ),
-    );
-    return ((taken / 1000) * REPLIES) / prompts.length;
+    const requests: CompletionRequest[] = [];
+    for (let position = 0; position < REPLIES; position++) {
+      const { pick, seed } = draw(runSeed, position, conversations.length);
+      const prompt = await buildPrompt(inference, prompted, conversations[pick], max_input_tokens);
+      requests.push({ prompt: prompt.tokens, sampling, maxTokens, stop: stopping_words, seed });
+    }
+    const all = () => inParallel(SLOTS, requests, (request) => inference.complete(request));
+    return (await milliseconds(all)) / 1000;
   } finally {
     await stop();
   }

@@ -1,6 +1,15 @@
+import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
 import { programPath } from './programs';
+
+/** Whether the tests' llama-server is conda-forge's build for x64, on a CPU that can do better. */
+export async function lacksAvx2(): Promise<boolean> {
+  const libraries = spawnSync('ldd', [await programPath('llama-server')], { encoding: 'utf8' });
+  // No other build links the CPU's code in, beside Intel's MKL.
+  const isCondas = /libggml-cpu\.so/.test(libraries.stdout) && /libmkl/.test(libraries.stdout);
+  return isCondas && fs.readFileSync('/proc/cpuinfo', 'utf8').includes(' avx2 ');
+}
 
 /**
  * Writes a `llama-server` into `folder` that becomes the real one, with two exceptions:

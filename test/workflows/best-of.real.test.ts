@@ -153,7 +153,7 @@ test('a failure leaves neither model behind, whichever of them caused it', async
   }
 });
 
-test('a reward model judges battles against a baseline, and is gone afterwards', async () => {
+test('a reward model judges battles against a baseline, and only its artifact stays until teardown', async () => {
   const { hub, paddock } = pipeline;
   hub.add('acme/referee', rewardForTokenIds(1));
   hub.add('acme/highest', rewardForTokenIds(1));
@@ -170,7 +170,9 @@ test('a reward model judges battles against a baseline, and is gone afterwards',
     verdict: 'better',
     battles: { judge: 'acme/referee' },
   });
-  expect(pipeline.leftovers().join()).not.toContain('battle-judge');
+  expect(pipeline.leftovers().filter((name) => name.includes('battle-judge'))).toEqual([
+    'artifacts/paddock-battle-judge',
+  ]);
   await Promise.all([baseline, submission_id].map((id) => paddock.teardown(id)));
   expect(pipeline.leftovers()).toEqual([]);
 });

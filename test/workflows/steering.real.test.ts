@@ -64,7 +64,10 @@ test('versions submitted at once share a job and a service, and outlive each oth
   expect((await paddock.chat(warm.submission_id, hello)).output_tokens).toBe(8);
 
   expect(await paddock.deactivate(warm.submission_id)).toMatchObject({ service: null });
-  expect(pipeline.leftovers()).toEqual([`artifacts/${warm.artifact}`]);
+  // Its scoring may have ended by now, and then it also holds the judge's artifact.
+  expect(pipeline.leftovers().filter((name) => !/^artifacts\/paddock-judge/.test(name))).toEqual([
+    `artifacts/${warm.artifact}`,
+  ]);
   await expect(paddock.chat(warm.submission_id, hello)).rejects.toThrow(
     'it is inactive. Redeploy it first.',
   );

@@ -1,6 +1,7 @@
 import { isAlive } from '../../src/platform/processes';
 import { eventually } from '../support/eventually';
 import { recordHistory } from '../support/histories';
+import { lacksAvx2 } from '../support/llama-server';
 import { type Pipeline, startPipeline } from '../support/pipeline';
 
 let pipeline: Pipeline;
@@ -78,7 +79,18 @@ test('a model is deployed, scored and profiled, and its teardown leaves nothing'
       'Deleted service acme-good-v1-profiler',
     ],
   ]);
-  expect(pipeline.leftovers()).toEqual(['services/acme-good-v1', 'artifacts/acme-good-v1']);
+  expect(pipeline.leftovers()).toEqual([
+    ...['services/acme-good-v1', 'artifacts/acme-good-v1'],
+    expect.stringMatching(/^artifacts\/paddock-judge/),
+  ]);
+  await paddock.evaluate(id);
+  expect((await paddock.waitUntil(id, 'assessed')).family_friendly.number).toBe(2);
+  const log = await pipeline.logOf(id);
+  expect(log.filter((entry) => entry.startsWith('Started job paddock-judge'))).toHaveLength(1);
+
+  const warning = (await lacksAvx2()) ? expect.stringContaining('without AVX2') : undefined;
+  expect(record.engine_warning ?? undefined).toEqual(warning);
+  expect(load.engine_warning).toEqual(warning);
 
   const reply = await paddock.chat(id, { chat_history: [{ sender: 'user', message: 'Hi' }] });
   expect(reply.model_input).toContain('<|im_start|>user\nUser: Hi<|im_end|>\n');
@@ -100,7 +112,7 @@ test('a model is deployed, scored and profiled, and its teardown leaves nothing'
   expect(await isAlive(server)).toBe(false);
   expect(await temporal.workflow.getHandle(record.workflow_id).result()).toMatchObject({
     status: 'torndown',
-    family_friendly_score: record.family_friendly_score,
+    family_friendly_score: (await paddock.get(id)).family_friendly_score,
   });
 });
 

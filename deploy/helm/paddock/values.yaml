@@ -91,7 +91,7 @@ models:
     annotations: {}
   engine: llama.cpp # Or vllm. For submissions that name none.
   # With GPUs, that engine's image is required. Give it a fixed tag.
-  image: '' # PADDOCK_SERVICE_IMAGE, such as my-registry/llama.cpp:server-cuda-b9222
+  image: '' # PADDOCK_SERVICE_IMAGE, such as my-registry/llama.cpp:server-cuda-b11669
   vllmImage: '' # Such as vllm/vllm-openai:v0.32.0
   vllmArgs: [] # Further arguments for `vllm serve`, such as --enforce-eager
   replicas: 1

@@ -10,7 +10,7 @@ import {
   type TokenLogprobs,
   type ToolUse,
 } from '../inference';
-import { StopFinder } from '../stops';
+import { StreamedReply } from '../streamed-reply';
 import { hasLongRun, MAX_RUN } from './long-runs';
 import { completionBody, toolUseBody } from './request-body';
 
@@ -85,12 +85,8 @@ async function completeStreamed(
   request: CompletionRequest,
   signal: AbortSignal,
 ): Promise<Completion> {
-  const reply = { text: '', tokens: 0, cut: false };
-  const stops = new StopFinder(request.stop);
-  const pass = (text: string, logprobs?: TokenLogprobs[]): void => {
-    reply.text += text;
-    if (text) request.onText?.(text, logprobs);
-  };
+  const stream = new StreamedReply(request);
+  const reply = stream.completion;
   const events = request.toolUse
     ? toolUseEvents(endpoint, request, request.toolUse, signal)
     : requestEvents<CompletionEvent>(endpoint, '/completion', completionBody(request), signal);
@@ -99,9 +95,9 @@ async function completeStreamed(
     for await (const event of events) {
       request.onToken?.();
       const logprobs = event.completion_probabilities?.map((one) => withTop(one, request.logprobs));
-      pass(stops.add(event.content ?? ''), logprobs);
+      stream.add(event.content ?? '', logprobs);
       reply.tokens = event.tokens_predicted ?? reply.tokens;
-      if (stops.found !== undefined || request.isDone?.()) return reply;
+      if (stream.isDone) return reply;
       reply.cut ||= event.stop_type === 'limit';
       finished ||= event.stop === true;
     }
@@ -115,11 +111,10 @@ async function completeStreamed(
         'unavailable',
       );
     }
-    if (!reply.cut && !reply.text.includes('\uFFFD')) pass(stops.add('\uFFFD'));
+    if (!reply.cut && !reply.text.includes('\uFFFD')) stream.add('\uFFFD');
     reply.tokens ||= 1;
   }
-  pass(stops.end());
-  return reply;
+  return stream.end();
 }
 
 async function* toolUseEvents(

@@ -23,6 +23,12 @@ interface Place extends Placement {
   offload?: Offload;
 }
 
+/**
+ * Threads that spin while they wait take the cores from other services, and threads that sleep at
+ * once are slow to wake. GNU's OpenMP, which all but conda-forge's builds use, can spin briefly first.
+ */
+const WAITING = { OMP_WAIT_POLICY: 'PASSIVE', GOMP_SPINCOUNT: '300' };
+
 export const processCommand: Server['processCommand'] = async (spec, at, config) => {
   // The judge's embedder stays on the CPU: it is smaller than the driver's overhead on a GPU.
   const offload =
@@ -94,8 +100,7 @@ export function serverCommand(spec: ServerShape, at: Place): ServerCommand {
   };
   return {
     args: [...common.flat(), ...own[spec.purpose]].map(String),
-    // Threads that spin while they wait take the cores from the other services on the machine.
-    env: { OMP_WAIT_POLICY: 'PASSIVE', ...tools?.env },
+    env: { ...WAITING, ...tools?.env },
     secrets: { LLAMA_API_KEY: at.key },
   };
 }

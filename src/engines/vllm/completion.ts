@@ -10,7 +10,7 @@ import {
   type TokenLogprobs,
   type ToolUse,
 } from '../inference';
-import { StopFinder } from '../stops';
+import { StreamedReply } from '../streamed-reply';
 import { samplingFields, unhonoured } from './samplers';
 import type { Tokenizer } from './tokenizer';
 
@@ -50,18 +50,14 @@ export async function complete(
   request: CompletionRequest,
   signal: AbortSignal,
 ): Promise<Completion> {
-  const { prompt, maxTokens, sampling, toolUse, measuring } = request;
+  const { prompt, maxTokens, sampling, toolUse } = request;
   const problems = unhonoured(sampling, prompt.length + maxTokens).map(
     ([name, why]) => `${name} cannot be honoured by this model: ${why}. Leave it out.`,
   );
   if (problems.length > 0) refuseProblems(problems);
 
-  const reply = { text: '', tokens: 0, cut: false };
-  const stops = new StopFinder(measuring ? [] : request.stop);
-  const pass = (text: string, logprobs?: TokenLogprobs[]): void => {
-    reply.text += text;
-    if (text) request.onText?.(text, logprobs);
-  };
+  const stream = new StreamedReply(request);
+  const reply = stream.completion;
   const steps = toolUse
     ? toolUseSteps(endpoint, request, toolUse, signal)
     : plainSteps(endpoint, request, signal);
@@ -70,15 +66,14 @@ export async function complete(
     const ids = token_ids ?? [];
     if (ids.length > 0 || text) request.onToken?.();
     reply.tokens += ids.length;
-    const shown = stops.add(tokenizer.withoutControls(text, ids, request.spelled));
-    pass(shown, logprobs ? listLogprobs(logprobs, request.logprobs) : undefined);
-    if (stops.found !== undefined || request.isDone?.()) return reply;
+    const shown = tokenizer.withoutControls(text, ids, request.spelled);
+    stream.add(shown, logprobs ? listLogprobs(logprobs, request.logprobs) : undefined);
+    if (stream.isDone) return reply;
     reply.cut ||= finish_reason === 'length';
     finished ||= !!finish_reason && finish_reason !== 'abort';
   }
   if (!finished) throw new Interrupted(endpoint.url, 'the stream has no last event.');
-  pass(stops.end());
-  return reply;
+  return stream.end();
 }
 
 async function* plainSteps(

@@ -1,4 +1,5 @@
 import { Connection, isGrpcServiceError } from '@temporalio/client';
+import { UNTRUSTED } from '../network';
 import { describeError, Refusal } from '../refusal';
 import type { Endpoint } from './security';
 
@@ -10,7 +11,7 @@ const NOT_FOUND = 5;
 const PERMISSION_DENIED = 7;
 const UNAUTHENTICATED = 16;
 
-const UNTRUSTED = /self.signed|unable to (verify|get local issuer)|certificate has expired/i;
+const EXPIRED = /certificate has expired/i;
 const MISNAMED = /altnames|does not match|not cert's CN/i;
 const UNREACHABLE = /ECONNREFUSED|ENOTFOUND|EHOSTUNREACH|Name resolution|DEADLINE_EXCEEDED/i;
 
@@ -90,7 +91,7 @@ function explain(error: unknown, { address, tls, apiKey }: Endpoint, namespace: 
       'Correct TEMPORAL_ADDRESS, or set TEMPORAL_TLS=true if the server needs TLS.'
     );
   }
-  if (UNTRUSTED.test(cause)) {
+  if (UNTRUSTED.test(cause) || EXPIRED.test(cause)) {
     return (
       `The certificate of ${server} is not trusted (${cause}). ` +
       "Set TEMPORAL_TLS_SERVER_CA_CERT_PATH to its authority's certificate."

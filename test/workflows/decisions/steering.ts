@@ -51,8 +51,7 @@ export function describeSteering() {
       expect(world.calls.slice(0, 3)).toEqual(['claimService', 'deployService', 'stressCheck']);
       // The two assessments run side by side.
       expect(world.calls.slice(3).sort()).toEqual([
-        ...['checkQuality', 'inspectJudge', 'releaseArtifacts', 'releaseArtifacts'],
-        ...['releaseServices', 'releaseServices', 'scoreReplies'],
+        ...['checkQuality', 'inspectJudge', 'releaseServices', 'releaseServices', 'scoreReplies'],
       ]);
     });
 
