@@ -3,7 +3,7 @@
  * Each block's peak is found first, then four scales at once, and then the values are scaled: in one
  * loop, every block would wait for its own two divisions.
  */
-import { HALF_OVERFLOW, INFINITY, Lanes, MAGNITUDE } from './lanes';
+import { HALF_OVERFLOW, INFINITY, Lanes, MAGNITUDE, ROUNDER } from './lanes';
 
 /** Few enough values to stay in the processor's first cache between the passes. */
 export const TILE: usize = 2048;
@@ -12,16 +12,14 @@ export const Q8_BYTES: usize = 34;
 export const Q4_BYTES: usize = 18;
 
 /** Four bytes for each block of a tile. Zeros follow the last peak, to fill its vector. */
-const PEAKS = memory.data(256 + 16, 16);
-const SCALES = memory.data(256, 16);
-const INVERSES = memory.data(256, 16);
-/** 1.5 × 2²³. Adding it rounds a small float to an integer, which lands in the low bits. */
-const ROUNDER: i32 = 0x4b400000;
+export const PEAKS = memory.data(256 + 16, 16);
+export const SCALES = memory.data(256, 16);
+export const INVERSES = memory.data(256, 16);
 
 // V8 builds a constant vector anew at each use, but keeps a loaded one in a register.
 const CONSTANTS = memory.data<i32>([1, ROUNDER, 0x7fff7fff, MAGNITUDE], 16);
 
-class Block {
+export class Block {
   /** Eight values in 16-bit lanes, with halves rounded away from zero. */
   @inline static round<T>(at: usize, inverse: v128, one: v128, rounder: v128): v128 {
     const first = v128.load(at);
@@ -61,6 +59,12 @@ class Block {
     );
   }
 
+  @inline static firstOfMagnitude(at: usize, magnitude: i32, mask: v128): f32 {
+    const wanted = i32x4.splat(magnitude);
+    const found = Block.matches(at, wanted, mask) | (Block.matches(at + 64, wanted, mask) << 16);
+    return load<f32>(at + ctz(found) * 4);
+  }
+
   /** A bit for each of 16 values whose magnitude is `peak`. */
   @inline static matches(at: usize, peak: v128, mask: v128): i32 {
     return i8x16.bitmask(
@@ -79,7 +83,7 @@ class Block {
 }
 
 /** Fills SCALES and INVERSES from PEAKS. False if a scale does not fit in a float16. */
-function findScales(blocks: usize, divisor: f32): bool {
+export function findScales(blocks: usize, divisor: f32): bool {
   v128.store(PEAKS + blocks * 4, i32x4.splat(0));
   let largest = i32x4.splat(0);
   for (let at: usize = 0; at < blocks * 4; at += 16) {
@@ -119,18 +123,18 @@ export function encodeQ8<T>(from: usize, to: usize, blocks: usize): bool {
   return true;
 }
 
-export function encodeQ4(from: usize, to: usize, blocks: usize): bool {
+export function findSignedPeaks(from: usize, blocks: usize): void {
   const mask = v128.load32_splat(CONSTANTS, 12);
   for (let block: usize = 0; block < blocks; block++) {
     const at = from + block * BLOCK * 4;
     const peak = Block.peak(at, mask);
-    const wanted = i32x4.splat(peak);
-    const first = ctz(
-      Block.matches(at, wanted, mask) | (Block.matches(at + 64, wanted, mask) << 16),
-    );
     // ggml takes the first of several peaks, and a positive zero for a block of zeros.
-    store<i32>(PEAKS + block * 4, peak == 0 ? 0 : load<i32>(at + first * 4));
+    store<f32>(PEAKS + block * 4, peak == 0 ? 0 : Block.firstOfMagnitude(at, peak, mask));
   }
+}
+
+export function encodeQ4(from: usize, to: usize, blocks: usize): bool {
+  findSignedPeaks(from, blocks);
   if (!findScales(blocks, -8)) return false;
 
   const shift = f32x4.splat(8.5);
@@ -153,6 +157,6 @@ export function encodeQ4(from: usize, to: usize, blocks: usize): bool {
 }
 
 /** A scale so small that its inverse overflows. ggml then casts infinities, which gives zeros. */
-function hasNoInverse(slot: usize): bool {
+export function hasNoInverse(slot: usize): bool {
   return (load<i32>(INVERSES + slot) & MAGNITUDE) == INFINITY;
 }

@@ -1,6 +1,11 @@
 /** The kernels, in AssemblyScript. scripts/build.js compiles them, and ../piece.ts calls them. */
-import { BLOCK, Q4_BYTES, Q8_BYTES, TILE, encodeQ4, encodeQ8 } from './blocks';
-import { BF16, BF16_OVERFLOW, F16, F32, HALF_OVERFLOW, INFINITY, Lanes, Q4_0, Q8_0 } from './lanes';
+import { BLOCK, Block, Q4_BYTES, Q8_BYTES, TILE, encodeQ4, encodeQ8 } from './blocks';
+import { BF16, BF16_OVERFLOW, F16, F32, HALF_OVERFLOW, INFINITY, Lanes, MAGNITUDE } from './lanes';
+import { Q4_0, Q4_K, Q5_0, Q5_1, Q5_K, Q6_K, Q8_0 } from './lanes';
+import { Q4_K_BYTES, Q5_K_BYTES, encodeQ4OrQ5K } from './q4-q5-k';
+import { Q5_0_BYTES, Q5_1_BYTES, encodeQ5Centred, encodeQ5WithOffset } from './q5';
+import { Q6_K_BYTES, encodeQ6K } from './q6-k';
+import { K_BLOCK } from './sub-blocks';
 
 export { toFp8 } from './fp8';
 
@@ -12,7 +17,10 @@ export function firstFreeByte(): usize {
   return __heap_base;
 }
 
-/** False if a value is not finite, or too large for `type`. `count` is a multiple of 32. */
+/**
+ * False if a value is not finite, or too large for `type`. `count` is a multiple of 32, and for a
+ * K type of 256.
+ */
 export function convert(
   from: usize,
   dtype: i32,
@@ -53,6 +61,11 @@ export function transpose(from: usize, to: usize, rows: usize, columns: usize, s
 function bytesOf(values: usize, type: i32): usize {
   if (type == Q8_0) return (values / BLOCK) * Q8_BYTES;
   if (type == Q4_0) return (values / BLOCK) * Q4_BYTES;
+  if (type == Q5_0) return (values / BLOCK) * Q5_0_BYTES;
+  if (type == Q5_1) return (values / BLOCK) * Q5_1_BYTES;
+  if (type == Q4_K) return (values / K_BLOCK) * Q4_K_BYTES;
+  if (type == Q5_K) return (values / K_BLOCK) * Q5_K_BYTES;
+  if (type == Q6_K) return (values / K_BLOCK) * Q6_K_BYTES;
   return values * (type == F32 ? 4 : 2);
 }
 
@@ -83,7 +96,27 @@ function decode(from: usize, dtype: i32, values: usize, add: f32): usize {
 function encode(from: usize, to: usize, type: i32, values: usize): bool {
   if (type == Q8_0) return encodeQ8<f32>(from, to, values / BLOCK);
   if (type == Q4_0) return encodeQ4(from, to, values / BLOCK);
+  if (type == F32 || type == F16 || type == BF16) return encodeFloats(from, to, type, values);
 
+  // Within float16's range, no sum of a search overflows, and every scale fits.
+  if (largestMagnitude(from, values) >= HALF_OVERFLOW) return false;
+  if (type == Q5_0) encodeQ5Centred(from, to, values / BLOCK);
+  else if (type == Q5_1) encodeQ5WithOffset(from, to, values / BLOCK);
+  else if (type == Q6_K) encodeQ6K(from, to, values / K_BLOCK);
+  else encodeQ4OrQ5K(from, to, values / K_BLOCK, type == Q5_K ? 31 : 15);
+  return true;
+}
+
+function largestMagnitude(from: usize, values: usize): i32 {
+  const mask = i32x4.splat(MAGNITUDE);
+  let largest = i32x4.splat(0);
+  for (const end = from + values * 4; from < end; from += 64) {
+    largest = i32x4.max_s(largest, Block.halfPeak(from, mask));
+  }
+  return Lanes.largest(largest);
+}
+
+function encodeFloats(from: usize, to: usize, type: i32, values: usize): bool {
   let largest = i32x4.splat(0);
   for (const end = from + values * 4; from < end; from += 32, to += type == F32 ? 32 : 16) {
     const low = v128.load(from);

@@ -2,7 +2,12 @@
 export const F32 = 0;
 export const F16 = 1;
 export const Q4_0 = 2;
+export const Q5_0 = 6;
+export const Q5_1 = 7;
 export const Q8_0 = 8;
+export const Q4_K = 12;
+export const Q5_K = 13;
+export const Q6_K = 14;
 export const BF16 = 30;
 
 export const MAGNITUDE: i32 = 0x7fffffff;
@@ -10,12 +15,24 @@ export const INFINITY: i32 = 0x7f800000;
 /** The bits of the smallest float32 that rounds to infinity in float16, and in bfloat16. */
 export const HALF_OVERFLOW: i32 = 0x477ff000;
 export const BF16_OVERFLOW: i32 = 0x7f7f8000;
+/** 1.5 × 2²³. Adding it rounds a small float to an integer, which lands in the low bits. */
+export const ROUNDER: i32 = 0x4b400000;
 
 /** Steps on four 32-bit lanes. It is a class because only a method may carry `@inline`. */
 export class Lanes {
   @inline static largest(lanes: v128): i32 {
     const pairs = i32x4.max_s(lanes, v128.shuffle<i32>(lanes, lanes, 2, 3, 0, 1));
     return i32x4.extract_lane(i32x4.max_s(pairs, v128.shuffle<i32>(pairs, pairs, 1, 0, 3, 2)), 0);
+  }
+
+  @inline static largestFloat(lanes: v128): f32 {
+    const pairs = f32x4.pmax(lanes, v128.shuffle<f32>(lanes, lanes, 2, 3, 0, 1));
+    return f32x4.extract_lane(f32x4.pmax(pairs, v128.shuffle<f32>(pairs, pairs, 1, 0, 3, 2)), 0);
+  }
+
+  /** The low four bits of 16 bytes, under those of 16 others. */
+  @inline static nibbles(low: v128, high: v128): v128 {
+    return v128.bitselect(low, i16x8.shl(high, 4), i8x16.splat(15));
   }
 
   /** As integers they sort like the floats, with NaN above all others. */
@@ -58,5 +75,12 @@ export class Lanes {
     const denormal = i32x4.sub(f32x4.add(bare, f32x4.splat(0.5)), f32x4.splat(0.5));
     const half = v128.bitselect(denormal, normal, i32x4.lt_s(bare, i32x4.splat(0x38800000)));
     return v128.or(half, i32x4.shr_u(v128.xor(values, bare), 16));
+  }
+
+  /** Stores a float16, and returns what a reader will get from it. */
+  @inline static storeHalf(to: usize, value: f32): f32 {
+    const half = Lanes.toHalves(f32x4.splat(value));
+    v128.store16_lane(to, half, 0);
+    return f32x4.extract_lane(Lanes.fromHalves(half), 0);
   }
 }
