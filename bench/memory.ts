@@ -13,7 +13,7 @@ import { cacheRepository, hubAccess, pinSource } from '../src/platform/hub';
 import { freePort } from '../src/platform/processes';
 import { formatParameters, KIB } from '../src/platform/units';
 import { MODEL_FILE, quantizeToFile } from '../src/quantizer';
-import type { StreamedQuantization } from '../src/quantizer/model';
+import type { GgufQuantization } from '../src/quantizer/model';
 import { programPath } from '../test/support/programs';
 import { scratchFolder } from '../test/support/scratch';
 import { writeTinyLlama } from '../test/support/tiny-model';
@@ -22,7 +22,7 @@ import type { Benchmark, Row } from './measure';
 
 const REPO = 'HuggingFaceTB/SmolLM2-135M-Instruct';
 const GIGABYTES = Number(process.env.BENCH_MEMORY_GB ?? 0.8);
-const TYPE = (process.env.BENCH_MEMORY_TYPE ?? 'q8_0') as StreamedQuantization;
+const TYPE = (process.env.BENCH_MEMORY_TYPE ?? 'q8_0') as GgufQuantization;
 const CONTEXTS = (process.env.BENCH_MEMORY_CONTEXTS ?? '512,2048').split(',').map(Number);
 const SLOTS = 4;
 const REPLY_TOKENS = 8;

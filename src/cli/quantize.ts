@@ -2,7 +2,7 @@ import { existsSync, statSync } from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import type { Command } from 'commander';
-import { type Config, loadConfig } from '../config';
+import { loadConfig } from '../config';
 import type { HubAccess, ModelSource } from '../platform/hub';
 import { isGgufName, type RepoReference, parseRepo } from '../platform/hub/reference';
 import { Refusal } from '../platform/refusal';
@@ -23,7 +23,6 @@ interface Order {
   reference: RepoReference;
   type: Quantization;
   out: string;
-  config: Config;
   access: HubAccess;
   signal: AbortSignal;
 }
@@ -56,28 +55,19 @@ async function quantize(model: string, options: Options, signal: AbortSignal): P
   const { hubAccess } = await import('../platform/hub/index.js');
   const access = hubAccess(config, config.HF_TOKEN);
   const write = type === 'fp8' ? writeForVllm : writeGguf;
-  const { source, facts } = await write({ reference, type, out, config, access, signal });
+  const { source, facts } = await write({ reference, type, out, access, signal });
   const seconds = round((performance.now() - startedAt) / 1000, 2);
   const sizes = `${formatBytes(facts.artifact_bytes)} from ${formatBytes(facts.source_bytes)}`;
   const text = `Wrote ${out} (${facts.family}, ${sizes}) in ${formatSeconds(seconds)}`;
   print({ out, quantization: type, source: source.pinned, seconds, ...facts }, options, () => text);
 }
 
-async function writeGguf({
-  reference,
-  type,
-  out,
-  config,
-  access,
-  signal,
-}: Order): Promise<Written> {
+async function writeGguf({ reference, type, out, access, signal }: Order): Promise<Written> {
   const { notesOnType, pinModel, writeModel } = await import('../quantizer/index.js');
   const source = await pinModel(reference, type, access, signal);
   const { repo, file } = source.pinned;
   console.error(file ? `Copying ${file} from ${repo}` : `Converting ${repo} to ${type}`);
-  const { ensureQuantizer } = await import('../engines/llama-cpp/program.js');
-  const findQuantizer = (): Promise<string> => ensureQuantizer(config, console.error, signal);
-  const facts = await writeModel(source, type, out, { findQuantizer, say: console.error, signal });
+  const facts = await writeModel(source, type, out, console.error);
   for (const note of notesOnType(source, facts, type)) console.error(`Note: ${note}`);
   return { source, facts };
 }

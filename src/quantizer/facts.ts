@@ -29,11 +29,10 @@ export const modelFactsSchema = z.object({
   /** Accelerators can share a model only if their number divides this. */
   attention_heads: z.number().optional(),
   source_bytes: z.number(),
-  /** For a K type, an estimate. */
   artifact_bytes: z.number(),
   /** The type that weights taken as they are really have, or that `auto` picked. */
   quantization: z.string().optional(),
-  /** What the job takes beyond a streaming one. */
+  /** Only in what the first release stored for a K type. Nothing reads it. */
   job_needs: z.object({ scratch_bytes: z.number(), memory_bytes: z.number() }).optional(),
   tokenizer: z.object({
     chat_template: z.string().nullable(),

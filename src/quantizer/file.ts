@@ -9,13 +9,13 @@ import { Refusal, describeError } from '../platform/refusal';
 import { formatBytes } from '../platform/units';
 import { convert } from './convert';
 import { convertLocally, isLocal } from './local';
-import type { ModelFacts, StreamedQuantization } from './model';
+import type { ModelFacts, GgufQuantization } from './model';
 import { planConversion } from './plan';
 import type { ProgressListener } from './progress';
 
 export async function quantizeToFile(
   source: ModelFiles,
-  type: StreamedQuantization,
+  type: GgufQuantization,
   outPath: string,
   onProgress?: ProgressListener,
 ): Promise<ModelFacts> {

@@ -5,7 +5,12 @@ export const TENSOR_TYPES = {
   f16: { id: 1, blockValues: 1, blockBytes: 2 },
   bf16: { id: 30, blockValues: 1, blockBytes: 2 },
   q4_0: { id: 2, blockValues: 32, blockBytes: 18 },
+  q5_0: { id: 6, blockValues: 32, blockBytes: 22 },
+  q5_1: { id: 7, blockValues: 32, blockBytes: 24 },
   q8_0: { id: 8, blockValues: 32, blockBytes: 34 },
+  q4_k: { id: 12, blockValues: 256, blockBytes: 144 },
+  q5_k: { id: 13, blockValues: 256, blockBytes: 176 },
+  q6_k: { id: 14, blockValues: 256, blockBytes: 210 },
 } as const;
 export type TensorType = keyof typeof TENSOR_TYPES;
 

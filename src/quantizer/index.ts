@@ -1,4 +1,3 @@
-import fs from 'node:fs/promises';
 import path from 'node:path';
 import type { ModelSource } from '../platform/hub';
 import { Refusal } from '../platform/refusal';
@@ -10,8 +9,7 @@ import {
   writeStream,
   writeWhole,
 } from './file';
-import { type Tools, planKType, withKType } from './k-types';
-import { type ModelFacts, type Quantization, isStreamed } from './model';
+import { type ModelFacts, type Quantization, asGgufType } from './model';
 import { progressLines } from './progress';
 import { planCopy } from './ready';
 import { resumableCopy } from './ready/copy';
@@ -33,25 +31,19 @@ export async function writeModel(
   source: ModelSource,
   type: Quantization,
   outPath: string,
-  tools: Tools,
+  say: (line: string) => void,
 ): Promise<ModelFacts> {
   await refuseIrregularFile(outPath);
   const { repo, file } = source.pinned;
-  const folder = path.dirname(outPath);
   if (file) {
     const plan = await planCopy(source, file);
     if (plan.spans.some((span) => path.join(repo, span.file.name) === outPath)) {
       throw new Refusal(`${outPath} is the model that is being read. Name another file to write.`);
     }
-    await prepareFolder(folder, plan.facts.artifact_bytes);
-    const bytes = withoutMarkers(resumableCopy(source, plan, tools.say).resume());
+    await prepareFolder(path.dirname(outPath), plan.facts.artifact_bytes);
+    const bytes = withoutMarkers(resumableCopy(source, plan, say).resume());
     await writeWhole(outPath, (partial) => writeStream(partial, bytes));
     return plan.facts;
   }
-  if (isStreamed(type)) return quantizeToFile(source, type, outPath, progressLines(tools.say));
-  await prepareFolder(folder, (await planKType(source, type)).job_needs?.scratch_bytes ?? 0);
-  return withKType(source, type, folder, tools, async (made, facts) => {
-    await fs.rename(made, outPath);
-    return facts;
-  });
+  return quantizeToFile(source, asGgufType(type), outPath, progressLines(say));
 }

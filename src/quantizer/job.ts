@@ -1,20 +1,11 @@
-import { createReadStream } from 'node:fs';
-import os from 'node:os';
 import { HubUnavailable, type ModelSource } from '../platform/hub';
 import { Refusal, describeError } from '../platform/refusal';
 import type { JobResult } from '../platform/runtime/runtime';
-import {
-  type ArtifactFiles,
-  type ArtifactStore,
-  type IncomingFile,
-  type ResumableFile,
-  StoreUnavailable,
-} from '../platform/store/store';
-import { formatBytes, formatSeconds, MIB } from '../platform/units';
+import { type ArtifactStore, type ResumableFile, StoreUnavailable } from '../platform/store/store';
+import { formatBytes, formatSeconds } from '../platform/units';
 import { resumableConversion } from './convert';
 import { CONVERTER_VERSION, MODEL_FILE, planConversion } from './index';
-import { type Tools, withKType } from './k-types';
-import { type JobOrder, isStreamed } from './model';
+import { type JobOrder, asGgufType } from './model';
 import { planCopy } from './ready';
 import { resumableCopy } from './ready/copy';
 
@@ -27,9 +18,8 @@ export function buildArtifact(
   source: ModelSource,
   store: ArtifactStore,
   say: (line: string) => void,
-  tools: Omit<Tools, 'say'> = { findQuantizer: () => Promise.resolve('llama-quantize') },
 ): Promise<void> {
-  return buildOnce(order, store, say, () => build(order, source, store, { ...tools, say }));
+  return buildOnce(order, store, say, () => build(order, source, store, say));
 }
 
 /** Makes `work` safe to run twice. */
@@ -54,21 +44,18 @@ async function build(
   { artifact, quantization }: JobOrder,
   source: ModelSource,
   store: ArtifactStore,
-  tools: Tools,
+  say: (line: string) => void,
 ): Promise<void> {
-  const { say } = tools;
   const startedAt = performance.now();
   const elapsed = (): string => formatSeconds((performance.now() - startedAt) / 1000);
   const place = store.locate(artifact);
-  const keep = async (
-    file: Omit<IncomingFile, 'name'> | Omit<ResumableFile, 'name'>,
-  ): Promise<void> => {
+  const keep = async (file: Omit<ResumableFile, 'name'>): Promise<void> => {
     const provenance = {
       source: source.pinned,
       quantization,
       converter_version: CONVERTER_VERSION,
     };
-    const files = [{ name: MODEL_FILE, ...file }] as ArtifactFiles;
+    const files = [{ name: MODEL_FILE, ...file }];
     await store.put(artifact, files, { ...provenance, engine: 'llama.cpp' });
     say(`Stored ${formatBytes(file.bytes)} at ${place} after ${elapsed()}`);
   };
@@ -80,19 +67,9 @@ async function build(
     );
     return keep(resumableCopy(source, plan, say));
   }
-  if (!isStreamed(quantization)) {
-    say('Downloading, and converting to an f16 scratch file');
-    // The job's temporary folder is deleted with the job.
-    return withKType(source, quantization, os.tmpdir(), tools, (made, { artifact_bytes }) => {
-      async function* chunks(): AsyncIterable<Uint8Array> {
-        yield* createReadStream(made, { highWaterMark: MIB, signal: tools.signal });
-      }
-      return keep({ bytes: artifact_bytes, chunks: chunks() });
-    });
-  }
 
   say(`Reading the config, tokenizer and headers of ${repo} at ${revision.slice(0, 12)}`);
-  const plan = await planConversion(source, quantization);
+  const plan = await planConversion(source, asGgufType(quantization));
   const { family, parameters, source_bytes } = plan.facts;
   say(
     `Planned a ${family} model of ${parameters.toLocaleString('en-US')} parameters in ${elapsed()}`,

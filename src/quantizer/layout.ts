@@ -1,11 +1,11 @@
 import { Refusal } from '../platform/refusal';
 import { MIB, formatBytes } from '../platform/units';
 import type { TensorRule } from './families/family';
-import { TENSOR_TYPES, type TensorEntry, aligned, countValues, encodedBytes } from './gguf';
-import type { StreamedQuantization } from './model';
+import { type TensorEntry, aligned, countValues, encodedBytes } from './gguf';
 import type { Piece } from './piece';
 import { FLOAT_BYTES } from './safetensors';
 import type { MatchedTensor } from './tensors';
+import type { TypeMix } from './type-mix';
 
 export const PIECE_BYTES = 2 * MIB;
 export const MAX_PIECE_BYTES = 128 * MIB;
@@ -22,7 +22,7 @@ export interface Layout {
  * Lists the tensors in the order in which they are completed. So no complete tensor waits for a
  * stack of experts, and only the slices of unfinished stacks can arrive out of order.
  */
-export function layOut(arriving: MatchedTensor[], quantization: StreamedQuantization): Layout {
+export function layOut(arriving: MatchedTensor[], mix: TypeMix): Layout {
   const layout: Layout = { entries: [], offsets: new Map(), bytes: 0 };
   const arrived = new Map<string, MatchedTensor[]>();
   for (const tensor of arriving) {
@@ -31,7 +31,7 @@ export function layOut(arriving: MatchedTensor[], quantization: StreamedQuantiza
     arrived.set(to, slices);
     if (slices.push(tensor) < (stack?.count ?? 1)) continue;
 
-    const entry = entryFor(tensor.rule, quantization);
+    const entry = entryFor(tensor.rule, mix);
     const bytes = encodedBytes(countValues(entry.shape), entry.type);
     for (const slice of slices) {
       const index = slice.rule.stack?.index ?? 0;
@@ -43,25 +43,24 @@ export function layOut(arriving: MatchedTensor[], quantization: StreamedQuantiza
   return layout;
 }
 
-function entryFor(rule: TensorRule, quantization: StreamedQuantization): TensorEntry {
+function entryFor(rule: TensorRule, mix: TypeMix): TensorEntry {
   const own = rule.rearrange?.kind === 'transpose' ? rule.shape.toReversed() : rule.shape;
   const shape = rule.stack ? [rule.stack.count, ...own] : own;
   const [, rowLength] = own;
   if (rowLength === undefined || rule.keepF32) return { name: rule.to, shape, type: 'f32' };
-  const fillsBlocks = rowLength % TENSOR_TYPES[quantization].blockValues === 0;
-  return { name: rule.to, shape, type: fillsBlocks ? quantization : 'f16' };
+  return { name: rule.to, shape, type: mix(rule.to, rowLength) };
 }
 
 /** Cuts a tensor into pieces of about `pieceBytes`, never through rows that move together. */
 export function cutIntoPieces(
   tensor: MatchedTensor,
-  quantization: StreamedQuantization,
+  mix: TypeMix,
   outputStart: number,
   pieceBytes: number,
 ): Piece[] {
   const { name, dtype, rule } = tensor;
   const { rearrange, add, stack } = rule;
-  const { type } = entryFor(rule, quantization);
+  const { type } = entryFor(rule, mix);
   const [rows = 1, rowLength = 1] = tensor.shape;
   const rowsTogether = rearrange?.kind === 'transpose' ? rows : (rearrange?.headSize ?? 1);
   const unit = rowsTogether * rowLength * FLOAT_BYTES[dtype];

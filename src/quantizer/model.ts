@@ -2,12 +2,16 @@ import type { PinnedSource } from '../platform/hub/source';
 
 export type { AddedToken, ModelFacts, TokenizerFacts } from './facts';
 
-/** What Paddock's own kernels write, in one stream. */
-export const STREAMED_QUANTIZATIONS = ['q8_0', 'q4_0', 'f16', 'bf16'] as const;
-export type StreamedQuantization = (typeof STREAMED_QUANTIZATIONS)[number];
-
-/** The rest need `llama-quantize`, and so a whole file. */
-export const GGUF_QUANTIZATIONS = [...STREAMED_QUANTIZATIONS, 'q4_k_m', 'q5_k_m', 'q6_k'] as const;
+export const GGUF_QUANTIZATIONS = [
+  'q8_0',
+  'q4_0',
+  'f16',
+  'bf16',
+  'q4_k_m',
+  'q5_k_m',
+  'q6_k',
+] as const;
+export type GgufQuantization = (typeof GGUF_QUANTIZATIONS)[number];
 
 /** For an artifact that stays in safetensors. `none` leaves the weights as they are. */
 export const SAFETENSORS_QUANTIZATIONS = ['none', 'fp8', 'f16', 'bf16'] as const;
@@ -21,8 +25,11 @@ export type QuantizationChoice = (typeof QUANTIZATION_CHOICES)[number];
 /** Best first. 16 bits would take twice the memory of q8_0, for replies that hardly differ. */
 export const AUTO_ORDER = ['q8_0', 'q6_k', 'q5_k_m', 'q4_k_m', 'q4_0'] as const;
 
-export function isStreamed(type: Quantization): type is StreamedQuantization {
-  return STREAMED_QUANTIZATIONS.some((streamed) => streamed === type);
+/** Preflight has matched the type with the engine, so another one is a mistake in the caller. */
+export function asGgufType(type: Quantization): GgufQuantization {
+  const found = GGUF_QUANTIZATIONS.find((known) => known === type);
+  if (!found) throw new Error(`${type} is not a type of GGUF file.`);
+  return found;
 }
 
 /** The template travels with the model's facts, through histories and the registry. */

@@ -3,15 +3,24 @@ import { sum } from '../platform/units';
 import { identify, readShards } from './checkpoint';
 import { type Metadata, type TensorEntry, aligned, countValues, encodeHeader } from './gguf';
 import { PIECE_BYTES, cutIntoPieces, layOut } from './layout';
-import type { ModelFacts, StreamedQuantization } from './model';
+import type { ModelFacts, GgufQuantization } from './model';
 import { describeOrigin } from './model-card';
 import type { Piece } from './piece';
 import { slidingWindow } from './sliding-window';
 import { matchTensors } from './tensors';
 import { describeTokenizer } from './tokenizer';
+import { typeMix } from './type-mix';
 
 /** llama.cpp's `general.file_type`. */
-const FILE_TYPES: Record<StreamedQuantization, number> = { f16: 1, q4_0: 2, q8_0: 7, bf16: 32 };
+const FILE_TYPES: Record<GgufQuantization, number> = {
+  f16: 1,
+  q4_0: 2,
+  q8_0: 7,
+  q4_k_m: 15,
+  q5_k_m: 17,
+  q6_k: 18,
+  bf16: 32,
+};
 
 /** A whole file, laid out before any weight is read: `opening`, then the pieces. */
 export interface ConversionPlan {
@@ -25,7 +34,7 @@ export interface ConversionPlan {
 /** Reads the config, the tokenizer, the model card and the shards' headers, and refuses what cannot work. */
 export async function planConversion(
   source: ModelFiles,
-  type: StreamedQuantization,
+  type: GgufQuantization,
   pieceBytes = PIECE_BYTES,
 ): Promise<ConversionPlan & { facts: ModelFacts }> {
   const { family, config } = await identify(source);
@@ -36,7 +45,9 @@ export async function planConversion(
   const tokenizer = await describeTokenizer(source, config, model.vocabularySize, family.purpose);
   const origin = await describeOrigin(source);
 
-  const layout = layOut(matched.flat(), type);
+  const isTied = !matched.flat().some(({ rule }) => rule.to === 'output.weight');
+  const mix = typeMix(type, { family: family.name, settings: model.settings, isTied });
+  const layout = layOut(matched.flat(), mix);
   const computed = model.computed ?? [];
   const header = encodeHeader(
     {
@@ -68,7 +79,7 @@ export async function planConversion(
     pieces: (matched[index] ?? []).flatMap((tensor) => {
       const offset = layout.offsets.get(tensor);
       if (offset === undefined) throw new Error(`The stack ${tensor.rule.to} lacks a slice.`);
-      return cutIntoPieces(tensor, type, opening.length + offset, pieceBytes);
+      return cutIntoPieces(tensor, mix, opening.length + offset, pieceBytes);
     }),
   }));
 

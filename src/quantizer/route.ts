@@ -5,8 +5,7 @@ import type { RepoReference } from '../platform/hub/reference';
 import { Refusal } from '../platform/refusal';
 import { identify } from './checkpoint';
 import { chooseModel, modelsAmong, bestFirst } from './gguf-names';
-import { planKType } from './k-types';
-import { type ModelFacts, type Quantization, isStreamed, AUTO_ORDER } from './model';
+import { type ModelFacts, type Quantization, asGgufType, AUTO_ORDER } from './model';
 import { planConversion } from './plan';
 import { planCopy } from './ready';
 
@@ -36,7 +35,7 @@ export async function pinModel(
 export async function inspectModel(source: ModelSource, type: Quantization): Promise<ModelFacts> {
   const { file } = source.pinned;
   if (file) return (await planCopy(source, file)).facts;
-  return isStreamed(type) ? (await planConversion(source, type)).facts : planKType(source, type);
+  return (await planConversion(source, asGgufType(type))).facts;
 }
 
 export function notesOnType(

@@ -61,7 +61,7 @@ function doors(model_repo, { server = hub, env = {}, ...fields } = {}) {
     async quantize() {
       const source = await pinModel({ file, ...parseRepo(model_repo) }, quantization, access);
       const out = path.join(home, 'out.gguf');
-      await writeModel(source, quantization, out, { say: quiet });
+      await writeModel(source, quantization, out, quiet);
       return out;
     },
     async submit() {
@@ -296,23 +296,20 @@ test.each([
   await expectRefused(publish(checkpoint()), message, { env }, ['check', 'submit']);
 });
 
-test('a model that is too large for the store or for the scratch disk is refused', async () => {
-  const { check, settings } = doors(publish(checkpoint()), { quantization: 'q4_k_m' });
+test('a model that is too large for the store is refused', async () => {
+  const { check } = doors(publish(checkpoint()));
   const { model } = await check();
   const store = (free, total = free) => ({ space: async () => ({ free, total }) });
-  expect(model.facts.job_needs.scratch_bytes).toBe(f16.bytes.length + model.facts.artifact_bytes);
-  await checkDisk(store(1e9), model, settings);
-  await expect(checkDisk(store(1000), model, settings)).rejects.toMatchObject({
+  await checkDisk(store(1e9), model);
+  await expect(checkDisk(store(1000), model)).rejects.toMatchObject({
     kind: 'invalid',
     message: expect.stringMatching(/in the artifact store, whose whole disk/),
   });
   // A submission waits for this one to pass.
-  await expect(checkDisk(store(1000, 1e9), model, settings)).rejects.toMatchObject({
+  await expect(checkDisk(store(1000, 1e9), model)).rejects.toMatchObject({
     kind: 'unavailable',
     message: expect.stringMatching(/in the artifact store, which has .* free/),
   });
-  model.facts.job_needs.scratch_bytes = 1e18;
-  await expect(checkDisk(store(1e9), model, settings)).rejects.toThrow(/scratch files.*q4_0/);
 });
 
 test("Preflight asks for all shards' headers at once", async () => {

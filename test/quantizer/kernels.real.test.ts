@@ -1,10 +1,8 @@
-import { execFileSync } from 'node:child_process';
 import path from 'node:path';
-import { loadConfig } from '../../src/config';
-import { ensureQuantizer } from '../../src/engines/llama-cpp/program';
 import { folderFiles } from '../../src/platform/hub/folder';
 import { quantizeToFile } from '../../src/quantizer/file';
 import { readGguf } from '../support/gguf-file';
+import { llamaQuantize } from '../support/llama-quantize';
 import { scratchFolder } from '../support/scratch';
 import { writeTinyLlama } from '../support/tiny-model';
 import { blocks } from './kernels/expected.json';
@@ -24,8 +22,7 @@ test.each(['q8_0', 'q4_0'] as const)('%s has the bytes of llama-quantize --pure'
   const [wide, ours, theirs] = ['wide', 'ours', 'theirs'].map((name) => path.join(model, name));
   await quantizeToFile(folderFiles(model, 'tiny'), 'bf16', wide);
   await quantizeToFile(folderFiles(model, 'tiny'), type, ours);
-  const program = await ensureQuantizer(loadConfig({ PADDOCK_CACHE: process.env.PADDOCK_CACHE }));
-  execFileSync(program, ['--pure', wide, theirs, type], { stdio: 'pipe' });
+  await llamaQuantize('--pure', wide, theirs, type);
 
   const [actual, expected] = await Promise.all([readGguf(ours), readGguf(theirs)]);
   const embedding = ({ tensors }: typeof actual) =>

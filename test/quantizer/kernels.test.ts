@@ -65,13 +65,32 @@ test.each([
   ['bf16', 3.39e38, 3.4e38],
   ['q8_0', 65519 * 127, 65520 * 127],
   ['q4_0', 65519 * 8, 65520 * 8],
+  ['q5_0', 65519, 65520],
+  ['q5_1', 65519, 65520],
+  ['q4_k', 65519, 65520],
+  ['q5_k', 65519, 65520],
+  ['q6_k', 65519, 65520],
 ] as const)('%s takes %d and refuses %d', async (type, fitting, tooLarge) => {
-  const block = (value: number) => new Float32Array(32).fill(-value, 9, 10);
+  const block = (value: number) => new Float32Array(256).fill(-value, 9, 10);
   await convert(block(fitting), 'F32', type);
   const refused = convert(block(tooLarge), 'F32', type);
   await expect(refused).rejects.toThrow(Refusal);
   await expect(refused).rejects.toThrow(`tensor w has values too large for ${type}`);
 });
+
+test.each(['q5_0', 'q5_1', 'q4_k', 'q5_k', 'q6_k'] as const)(
+  '%s refuses NaN and infinity, and names the tensor',
+  async (type) => {
+    for (const [at, special] of [
+      [0, NaN],
+      [2047, Infinity],
+      [2303, -Infinity],
+    ]) {
+      const values = new Float32Array(2304).fill(special, at, at + 1);
+      await expect(convert(values, 'F32', type)).rejects.toThrow('tensor w has NaN or infinite');
+    }
+  },
+);
 
 test('every finite F16 value survives decoding and encoding', async () => {
   const finite = Uint16Array.from({ length: 1 << 16 }, (_, bits) => bits).filter(
@@ -114,10 +133,10 @@ test('a stack lies in numeric order after what arrived meanwhile, padded only at
     tensor(1, 'experts', 0),
     tensor(2, 'experts', 1),
   ];
-  const { entries, offsets, bytes } = layOut(arriving, 'q8_0');
+  const { entries, offsets, bytes } = layOut(arriving, () => 'q8_0');
   const file = Buffer.alloc(bytes, 0xff);
   for (const one of arriving) {
-    for (const piece of cutIntoPieces(one, 'q8_0', offsets.get(one)!, 4)) {
+    for (const piece of cutIntoPieces(one, () => 'q8_0', offsets.get(one)!, 4)) {
       file.set(
         await convert(Float32Array.of(Number(one.name)), 'F32', 'f32', piece),
         piece.outputStart,

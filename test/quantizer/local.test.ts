@@ -4,7 +4,6 @@ import { folderFiles } from '../../src/platform/hub/folder';
 import { convert } from '../../src/quantizer/convert';
 import { quantizeToFile } from '../../src/quantizer/file';
 import { type LocalPlan, convertLocally } from '../../src/quantizer/local';
-import { STREAMED_QUANTIZATIONS } from '../../src/quantizer/model';
 import { planConversion } from '../../src/quantizer/plan';
 import { scratchFolder } from '../support/scratch';
 import { type TinyLlamaOptions, writeTinyLlama } from '../support/tiny-model';
@@ -18,10 +17,10 @@ function setUp(options?: TinyLlamaOptions) {
   return { source: folderFiles(folder, 'tiny', stop.signal), out, weights, stop, written };
 }
 
-test.each(STREAMED_QUANTIZATIONS)(
+test.each(['q8_0', 'q4_0', 'f16', 'bf16', 'q4_k_m'] as const)(
   "%s has the stream's bytes, whatever the threads and pieces",
   async (type) => {
-    const { source, out } = setUp({ shards: 3 });
+    const { source, out } = setUp({ shards: 3, config: { intermediate_size: 256 } });
     const chunks: Uint8Array[] = [];
     for await (const chunk of convert(source, await planConversion(source, type)))
       chunks.push(Buffer.from(chunk));

@@ -3,7 +3,6 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { GGMLFileQuantizationType, gguf } from '@huggingface/gguf';
 import { checkpoint, folderWith, tinyGguf } from '../support/checkpoint';
-import { eventually } from '../support/eventually';
 import { readGguf } from '../support/gguf-file';
 import type { Pipeline } from '../support/pipeline';
 import { programPath } from '../support/programs';
@@ -29,7 +28,6 @@ beforeAll(async () => {
   execFileSync(splitter, args, { stdio: 'ignore' });
   pipeline.hub.add('acme/split', split);
 });
-afterEach(() => pipeline.hub.intercept(undefined));
 
 async function printed(...args: string[]) {
   const { code, stdout, stderr } = await pipeline.run(...args, '--json');
@@ -47,21 +45,17 @@ async function settle(input) {
   return pipeline.paddock.waitUntil(submission_id, 'settled');
 }
 
-test.each(['q4_k_m', 'q5_k_m', 'q6_k'])(
-  'paddock quantize writes %s, of the size that paddock check expects',
-  async (quantization) => {
-    const model_repo = checkpoint(WIDE);
-    const input = folderWith({ 'a.json': JSON.stringify({ model_repo, quantization }) });
-    const out = path.join(scratchFolder(), 'a.gguf');
-    const [{ facts }] = await Promise.all([
-      printed('check', path.join(input, 'a.json')),
-      printed('quantize', model_repo, '--type', quantization, '--out', out),
-    ]);
-    expect(await typeOf(out)).toBe(quantization);
-    expect(facts.artifact_bytes / fs.statSync(out).size).toBeCloseTo(1, 2);
-    expect(fs.readdirSync(path.dirname(out))).toEqual(['a.gguf']);
-  },
-);
+test('paddock quantize writes a K type, of the size that paddock check expects', async () => {
+  const [model_repo, quantization] = [checkpoint(WIDE), 'q5_k_m'];
+  const input = folderWith({ 'a.json': JSON.stringify({ model_repo, quantization }) });
+  const out = path.join(scratchFolder(), 'a.gguf');
+  const [{ facts }] = await Promise.all([
+    printed('check', path.join(input, 'a.json')),
+    printed('quantize', model_repo, '--type', quantization, '--out', out),
+  ]);
+  expect(await typeOf(out)).toBe(quantization);
+  expect(facts.artifact_bytes).toBe(fs.statSync(out).size);
+});
 
 test("paddock quantize joins llama.cpp's split files, given any part", async () => {
   const out = path.join(scratchFolder(), 'a.gguf');
@@ -82,25 +76,15 @@ test('NaN weights fail a submission after one job, which leaves nothing', async 
   expect(pipeline.leftovers()).toEqual([]);
 });
 
-test("a K type is deployed, and a killed job's scratch files go with the job", async () => {
-  const jobs = path.join(pipeline.home, 'jobs');
-  const scratch = () =>
-    (fs.existsSync(jobs) ? fs.readdirSync(jobs, { recursive: true, encoding: 'utf8' }) : []).find(
-      (name) => name.includes('paddock-scratch'),
-    );
-  pipeline.hub.intercept(({ url }) => url.endsWith('.safetensors') && scratch() !== undefined);
-  const settled = settle({ ...pipeline.hub.addModel('acme/wide', WIDE), quantization: 'q4_k_m' });
-  await eventually(async () => scratch() !== undefined);
-  const abandoned = scratch();
-  pipeline.hub.intercept(({ url }) => url.endsWith('.safetensors') && scratch() === abandoned);
-  await pipeline.kill('jobs', abandoned.split(path.sep)[0]);
-
-  const record = await settled;
+test('a K type is deployed', async () => {
+  const record = await settle({
+    ...pipeline.hub.addModel('acme/wide', WIDE),
+    quantization: 'q4_k_m',
+  });
   expect(record).toMatchObject({ status: 'deployed', quantization: 'q4_k_m' });
   expect(await typeOf(path.join(pipeline.home, 'artifacts', record.artifact, 'model.gguf'))).toBe(
     'q4_k_m',
   );
-  expect(fs.existsSync(path.join(jobs, abandoned))).toBe(false);
   await pipeline.paddock.teardown(record.submission_id);
 });
 

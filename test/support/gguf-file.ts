@@ -2,7 +2,18 @@ import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import { GGMLQuantizationType, gguf } from '@huggingface/gguf';
 
-const BYTES_PER_VALUE = { F32: 4, F16: 2, BF16: 2, Q8_0: 34 / 32, Q4_0: 18 / 32 };
+const BYTES_PER_VALUE = {
+  F32: 4,
+  F16: 2,
+  BF16: 2,
+  Q8_0: 34 / 32,
+  Q4_0: 18 / 32,
+  Q5_0: 22 / 32,
+  Q5_1: 24 / 32,
+  Q4_K: 144 / 256,
+  Q5_K: 176 / 256,
+  Q6_K: 210 / 256,
+};
 
 /** Reads a file with Hugging Face's parser, which shares nothing with Paddock's writer. */
 export async function readGguf(file: string) {
