@@ -34,11 +34,10 @@ export async function runJob(
   const hubToken = isOperators
     ? config.HF_TOKEN
     : ((await registry.hubTokens.read(id)) ?? hubTokenFor(stored.developer_uid, config));
-  const needs = role === 'model' ? stored.model?.facts.job_needs : undefined;
   const onWaiting = (reason: string): Promise<void> =>
     registry.log.append(id, waitingLine(name, reason));
   const job = await runtime.startJob(
-    { name, order: { ...order }, hubToken, needs },
+    { name, order: { ...order }, hubToken },
     { signal: outer, onWaiting },
   );
   const log = (...lines: [topic: string | number, entry: string][]): Promise<void> =>

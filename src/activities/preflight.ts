@@ -32,10 +32,10 @@ export function createPreflight({
       const model = { ...inspected.model, ...tools, notes };
       const recipe = { engine, source: model.source, quantization };
       if (!(await registry.artifacts.findByKey(artifactKey(recipe))))
-        await checkDisk(store, model, config).catch(fullDiskAsOutage);
+        await checkDisk(store, model).catch(fullDiskAsOutage);
       const reward = model.reward && rewardRecipe(engineOf({ engine }), model.reward.source);
       if (model.reward && reward && !(await registry.artifacts.findByKey(artifactKey(reward))))
-        await checkDisk(store, model.reward, config).catch(fullDiskAsOutage);
+        await checkDisk(store, model.reward).catch(fullDiskAsOutage);
       await registry.submissions.save(submission_id, 'model', model);
       await log('model', describeModel(model));
       if (model.reward) await log('reward', `Reward model ${describeModel(model.reward)}`);

@@ -14,7 +14,7 @@ import type { Engine } from '../engine';
 import { connectInference } from './connect';
 import { findHardware } from './hardware';
 import { estimateMemory } from './memory';
-import { ensureQuantizer, LLAMA_SERVER } from './program';
+import { LLAMA_SERVER } from './program';
 import { containerCommand, explainServerExit, processCommand, whyNoImage } from './server-command';
 import { whyNoToolCalls } from './tool-template';
 
@@ -38,10 +38,7 @@ export const llamaCpp: Engine = {
   notesOnType,
 
   artifactVersion: CONVERTER_VERSION,
-  buildArtifact(order, { source, store, config, say, signal }) {
-    const findQuantizer = (): Promise<string> => ensureQuantizer(config, say, signal);
-    return buildArtifact(order, source, store, say, { findQuantizer, signal });
-  },
+  buildArtifact: (order, { source, store, say }) => buildArtifact(order, source, store, say),
 
   findHardware,
   estimateMemory,

@@ -1,9 +1,4 @@
-import { realpath } from 'node:fs/promises';
-import path from 'node:path';
-import type { Config } from '../../config';
-import { type Installable, sayOnStderr, findProgram, installBest } from '../../platform/programs';
-import { findOnPath, isExecutable } from '../../platform/programs/install';
-import { Refusal } from '../../platform/refusal';
+import type { Installable } from '../../platform/programs';
 import { chooseBuilds, LLAMA_BUILDS, lookAtMachine } from './builds';
 
 export const LLAMA_SERVER: Installable = {
@@ -12,27 +7,3 @@ export const LLAMA_SERVER: Installable = {
   builds: (config) =>
     chooseBuilds(lookAtMachine(), config.PADDOCK_DEVICE).map((build) => LLAMA_BUILDS[build]),
 };
-
-/** llama-quantize comes with llama-server. If the user's has none, Paddock's own is installed. */
-export async function ensureQuantizer(
-  config: Config,
-  say = sayOnStderr,
-  signal?: AbortSignal,
-): Promise<string> {
-  const name = 'llama-quantize';
-  const beside = async (server: string | undefined): Promise<string | undefined> => {
-    for (const file of server ? [server, await realpath(server)] : []) {
-      const sibling = path.join(path.dirname(file), name);
-      if (await isExecutable(sibling)) return sibling;
-    }
-    return undefined;
-  };
-  const found =
-    (await beside(await findProgram(LLAMA_SERVER, config))) ??
-    (await findOnPath(name)) ??
-    (await beside(await installBest(LLAMA_SERVER, config, say, signal)));
-  if (found) return found;
-  throw new Refusal(
-    `There is no ${name} beside llama-server or on PATH. Install it, or choose q8_0 or q4_0.`,
-  );
-}

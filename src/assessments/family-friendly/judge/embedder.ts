@@ -1,9 +1,9 @@
 import type { Inference } from '../../../engines/inference';
-import type { StreamedQuantization } from '../../../quantizer/model';
+import type { GgufQuantization } from '../../../quantizer/model';
 
 // The heads are fitted to this model at this type: changing either means fitting them again.
 export const EMBEDDER_REPO = 'intfloat/e5-base-v2';
-export const EMBEDDER_QUANTIZATION: StreamedQuantization = 'q8_0';
+export const EMBEDDER_QUANTIZATION: GgufQuantization = 'q8_0';
 export const EMBEDDING_SIZE = 768;
 /** E5 was trained with a prefix on every text. Its card names this one for classification. */
 export const EMBEDDER_PREFIX = 'query: ';
