@@ -59,7 +59,7 @@ WORKDIR /tmp
 # A library that does not resolve must fail the build, not a pod.
 RUN paddock --version && llama-server --version \
  && node --require /opt/paddock/node_modules/@temporalio/core-bridge --eval '' \
- && ldd /opt/llama.cpp/llama-quantize /opt/llama.cpp/libggml-cpu*.so \
+ && ldd /opt/llama.cpp/libggml-cpu*.so \
   | awk '/not found/ { print; missing = 1 } END { exit missing || !NR }'
 
 # tini passes signals on, and reaps the processes that lose their parent.

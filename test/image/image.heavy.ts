@@ -68,7 +68,6 @@ test("as the image's own user, a model goes from submission to teardown", async 
 
   const { submission_id: id } = await paddock.submit({
     model_repo: EXAMPLE,
-    // Made by llama-quantize, the image's other program.
     quantization: 'q4_k_m',
     generation_params: { temperature: 0, max_output_tokens: 16 },
     conversations: [{ chat_history: [QUESTION] }],

@@ -10,7 +10,7 @@ import { scratchFolder } from '../support/scratch';
 import { cached, run } from './machine';
 
 const LLAMA = LLAMA_BUILDS.plain;
-const PROGRAMS = ['llama-server', 'llama-quantize'];
+const PROGRAMS = ['llama-server'];
 /** The makers' archive leaves these to the system, so the Dockerfile must provide them. */
 const FROM_THE_SYSTEM = /^lib(stdc\+\+|gcc_s|gomp|ssl|crypto)\./;
 /** Conda's build uses MKL, which opens these only once it computes. */

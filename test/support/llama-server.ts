@@ -29,9 +29,5 @@ export async function writeServerScript(folder: string): Promise<string> {
     'exit $code',
   ];
   fs.writeFileSync(script, lines.join('\n'), { mode: 0o755 });
-  fs.symlinkSync(
-    path.join(path.dirname(server), 'llama-quantize'),
-    path.join(folder, 'llama-quantize'),
-  );
   return script;
 }

@@ -1,17 +1,11 @@
 import type { Config } from '../../config';
 import type { ServiceSpec, ServerExit } from './server';
 
-export interface JobNeeds {
-  scratch_bytes: number;
-  memory_bytes: number;
-}
-
 export interface Job {
   name: string;
   /** What to build. The runtime hands it to the job as JSON. */
   order: { artifact: string; [field: string]: unknown };
   hubToken?: string;
-  needs?: JobNeeds;
 }
 
 export interface StartedJob {

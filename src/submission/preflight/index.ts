@@ -37,7 +37,7 @@ export function describeMemory(
   { quantization }: Submission,
 ): string {
   const picked = quantization === 'auto' ? ', which auto picked,' : '';
-  const stored = (facts.job_needs ? 'about ' : '') + formatBytes(facts.artifact_bytes);
+  const stored = formatBytes(facts.artifact_bytes);
   const budget = memory.budget_bytes;
   return (
     `At ${facts.quantization ?? quantization}${picked} it takes ${stored} to store, and about ` +
@@ -97,7 +97,7 @@ export async function checkSubmission(
 ): Promise<Findings> {
   const { model, memory, notes } = await inspectSubmission(submission, config, options);
   const store = await openStore(config);
-  await checkDisk(store, model, config).finally(() => store.close());
+  await checkDisk(store, model).finally(() => store.close());
   const { reward, template, ...own } = model;
   // Only a note, since the machine that checks may not be the one that serves.
   const missing = await engineOf(submission).whyMissing(config);

@@ -1,6 +1,4 @@
-import path from 'node:path';
 import type { Config } from '../../config';
-import { spaceAt, type Space } from '../../platform/disk';
 import { isFolder } from '../../platform/hub/reference';
 import { Refusal } from '../../platform/refusal';
 import type { ArtifactStore } from '../../platform/store/store';
@@ -39,33 +37,19 @@ export function checkSize(config: Config, repo: string, facts: ModelFacts): void
 export async function checkDisk(
   store: ArtifactStore,
   { source: { repo }, facts }: Pick<InspectedModel, 'source' | 'facts'>,
-  config: Config,
 ): Promise<void> {
-  const scratch = facts.job_needs?.scratch_bytes;
-  // On a cluster, the scheduler finds the job's scratch space.
-  if (scratch && config.PADDOCK_RUNTIME === 'local') {
-    const folder = path.resolve(config.PADDOCK_HOME, 'jobs');
-    checkSpace(scratch, await spaceAt(folder), {
-      need: `${repo} needs about ${formatBytes(scratch)} of scratch files to be quantized, in ${folder}`,
-      ifFull: 'Free some disk, or choose q4_0 or q8_0, which need none.',
-      ifSmall: 'Choose q4_0 or q8_0, which need none.',
-    });
+  const space = await store.space();
+  if (!space || facts.artifact_bytes <= space.free) return;
+  const need = `${repo} needs ${formatBytes(facts.artifact_bytes)} in the artifact store`;
+  if (facts.artifact_bytes > space.total) {
+    throw new Refusal(
+      `${need}, whose whole disk has ${formatBytes(space.total)}. ` +
+        'Submit a smaller model, or ask the operator to move PADDOCK_STORE.',
+    );
   }
-  checkSpace(facts.artifact_bytes, await store.space(), {
-    need: `${repo} needs ${formatBytes(facts.artifact_bytes)} in the artifact store`,
-    ifFull: 'Tear down other submissions, or free some disk.',
-    ifSmall: 'Submit a smaller model, or ask the operator to move PADDOCK_STORE.',
-  });
-}
-
-function checkSpace(
-  bytes: number,
-  space: Space | undefined,
-  { need, ifFull, ifSmall }: Record<'need' | 'ifFull' | 'ifSmall', string>,
-): void {
-  if (!space || bytes <= space.free) return;
-  if (bytes > space.total) {
-    throw new Refusal(`${need}, whose whole disk has ${formatBytes(space.total)}. ${ifSmall}`);
-  }
-  throw new Refusal(`${need}, which has ${formatBytes(space.free)} free. ${ifFull}`, 'unavailable');
+  throw new Refusal(
+    `${need}, which has ${formatBytes(space.free)} free. ` +
+      'Tear down other submissions, or free some disk.',
+    'unavailable',
+  );
 }

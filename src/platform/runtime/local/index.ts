@@ -8,7 +8,7 @@ import { LocalServices } from './services';
 import { Workspace } from './workspace';
 
 export function openLocalRuntime(config: Config, store: ArtifactStore, servers: Servers): Runtime {
-  const jobs = new LocalJobs(config, servers);
+  const jobs = new LocalJobs(config);
   const services = new LocalServices(config, store, servers);
   return {
     sharesMachine: true,

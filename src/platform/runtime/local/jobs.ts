@@ -14,7 +14,6 @@ import {
   type StartedJob,
   jobSettings,
 } from '../runtime';
-import type { Servers } from '../server';
 import { Workspace } from './workspace';
 
 const RESULT_FILE = 'result.json';
@@ -29,10 +28,7 @@ const KILLED: JobResult = {
 
 /** A job is a detached `paddock job` process, which leaves its result in a file. */
 export class LocalJobs {
-  constructor(
-    private readonly config: Config,
-    private readonly servers: Servers,
-  ) {}
+  constructor(private readonly config: Config) {}
 
   start(job: Job): Promise<StartedJob> {
     const workspace = this.workspace(job.name);
@@ -44,14 +40,12 @@ export class LocalJobs {
       await mkdir(workspace.folder, { recursive: true });
       await writeFile(workspace.file(RESULT_FILE), NO_RESULT);
       const note = { instance: randomUUID(), startedAt: Date.now() };
-      const programs = Object.values(this.servers).map(({ program }) => program);
       await workspace.start(note, process.execPath, [COMMAND_PATH, 'job'], {
         ...process.env,
         ...jobSettings(this.config, job.order),
         PADDOCK_HOME: this.config.PADDOCK_HOME,
         PADDOCK_CACHE: this.config.PADDOCK_CACHE,
         PADDOCK_JOB_RESULT: workspace.file(RESULT_FILE),
-        ...Object.fromEntries(programs.map(({ setting }) => [setting, this.config[setting]])),
         // Deleting the job then removes its scratch files, however it ended.
         TMPDIR: workspace.folder,
         HF_TOKEN: job.hubToken,

@@ -231,13 +231,3 @@ test.each([
 ])('%j is refused', (settings, message) => {
   expect(() => site(settings)).toThrow(message);
 });
-
-test('a job that runs llama-quantize asks for more disk and memory', () => {
-  const needs = { scratch_bytes: 10 * 2 ** 30, memory_bytes: 2 ** 30 };
-  const [plain, large] = [job(), { ...job(), needs }].map(
-    (order) => jobManifests(site(), order)[1].spec.template.spec.containers[0].resources.limits,
-  );
-  const added = (name) => parseInt(large[name]) - parseInt(plain[name]);
-  expect(added('memory')).toBe(1024);
-  expect(added('ephemeral-storage')).toBeGreaterThan(10 * 1024);
-});

@@ -24,7 +24,7 @@ const NO_EVICTION = {
 
 export function jobManifests(
   context: ManifestContext,
-  { name, order, hubToken, needs }: Job,
+  { name, order, hubToken }: Job,
 ): [V1Secret, V1Job] {
   const { config, s3 } = context;
   const workload: Workload = { name, component: 'quantizer', artifact: order.artifact };
@@ -36,7 +36,7 @@ export function jobManifests(
     command: ['paddock', 'job'],
     env: environment(workload, plain, secret),
     terminationMessagePath: RESULT_FILE,
-    resources: resourcesOf(sizeJob(config, needs), config),
+    resources: resourcesOf(sizeJob(config), config),
   });
   const job: V1Job = {
     apiVersion: API_VERSIONS.jobs,

@@ -1,14 +1,12 @@
 import type { V1ResourceRequirements } from '@kubernetes/client-node';
 import type { Config } from '../../../../config';
 import { GIB, MIB } from '../../../units';
-import type { JobNeeds } from '../../runtime';
 import type { ServiceSpec } from '../../server';
 
 const MAX_DEFAULT_CPUS = 8;
 const CPUS_BESIDE_A_GPU = 2;
 const FETCH_BYTES = 512 * MIB;
 const LOG_AND_SCRATCH_BYTES = GIB;
-const ESTIMATE_MARGIN = 1.1;
 
 export interface Size {
   cpus: number;
@@ -46,11 +44,10 @@ export function sizeFetch({ artifact_bytes }: ServiceSpec): Size {
   return { cpus: 1, gpus: 0, memoryBytes: FETCH_BYTES, diskBytes };
 }
 
-/** A job that streams takes the same for every model. One that needs the whole file takes more. */
-export function sizeJob(config: Config, needs?: JobNeeds): Size {
-  const memoryBytes = config.PADDOCK_JOB_MEMORY_GB * 1e9 + (needs?.memory_bytes ?? 0);
-  const diskBytes = LOG_AND_SCRATCH_BYTES + (needs?.scratch_bytes ?? 0) * ESTIMATE_MARGIN;
-  return { cpus: config.PADDOCK_JOB_CPUS, gpus: 0, memoryBytes, diskBytes };
+/** A job streams, so it takes the same for every model. */
+export function sizeJob(config: Config): Size {
+  const memoryBytes = config.PADDOCK_JOB_MEMORY_GB * 1e9;
+  return { cpus: config.PADDOCK_JOB_CPUS, gpus: 0, memoryBytes, diskBytes: LOG_AND_SCRATCH_BYTES };
 }
 
 /** Requests equal limits, so that a neighbour's load does not decide a model's stress check. */
