@@ -14,6 +14,8 @@ const WEIGHTED = memory.data(256, 16);
 /** A float32 for each sub-block. Both are zero for a negligible one. */
 const SCALES = memory.data(64, 16);
 const INVERSES = memory.data(64, 16);
+/** How far each trial goes past the lowest level. A tie goes to the earlier one. */
+const TENTHS = memory.data<f32>([0, -9, -8, -7, -6, -5, -4, -3, -2, -1, 1, 2, 3, 4, 5, 6, 7, 8, 9]);
 // V8 keeps a loaded vector in a register, but builds a constant one anew at each use.
 const BOUNDS = memory.data<f32>([-32, 31], 16);
 
@@ -58,10 +60,9 @@ function search(from: usize, slot: usize): void {
   let bestScale = zero;
   let bestInverse = zero;
   let bestFit = zero;
-  for (let trial = 0; trial < 19; trial++) {
-    // A tie goes to the earlier trial, so the order counts: 0, then -9 to -1, then 1 to 9.
-    const tenths = trial == 0 ? 0 : trial < 10 ? trial - 10 : trial - 9;
-    const inverse = f32x4.div(f32x4.splat(-(<f32>32 + <f32>0.1 * <f32>tenths)), peak);
+  for (let trial: usize = 0; trial < 19; trial++) {
+    const stretch = f32x4.mul(f32x4.splat(0.1), v128.load32_splat(TENTHS + trial * 4));
+    const inverse = f32x4.div(f32x4.sub(least, stretch), peak);
     let sumWLX = zero;
     let sumWLL = zero;
     for (let at: usize = 0; at < LANES_BYTES; at += 16) {
