@@ -8,6 +8,7 @@ import type { Benchmark } from './measure';
 const BENCHMARKS = [
   'memory',
   'quantize',
+  'k-types',
   'fp8',
   'watches',
   'job',

@@ -2,10 +2,10 @@ import { execFile } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
 import { promisify } from 'node:util';
-import { loadConfig } from '../src/config';
-import { ensureQuantizer } from '../src/engines/llama-cpp/program';
 import { COMMAND_PATH } from '../src/platform/paths';
 import { formatBytes } from '../src/platform/units';
+import { GGUF_QUANTIZATIONS } from '../src/quantizer/model';
+import { llamaQuantizePath } from '../test/support/llama-quantize';
 import { scratchFolder } from '../test/support/scratch';
 import { writeLargeLlama } from './large-model';
 import { type Benchmark, type Row, median, milliseconds } from './measure';
@@ -16,14 +16,16 @@ export const MAX_MEMORY_BYTES = 400e6;
 /** Makes the command say its own peak of resident memory, threads included, in KiB. */
 export const REPORT_PEAK = `process.on('exit', () => console.error('peak', process.resourceUsage().maxRSS));`;
 
+export type Command = [program: string, args: string[]];
+
 const execute = promisify(execFile);
-const seconds = (ms: number): string => `${(ms / 1000).toFixed(2)} s`;
-const weightsOf = (model: string): string => path.join(model, 'model.safetensors');
+export const seconds = (ms: number): string => `${(ms / 1000).toFixed(2)} s`;
+export const weightsOf = (model: string): string => path.join(model, 'model.safetensors');
 
 /** `paddock quantize` from a folder to a file, beside its peers and at two more sizes. */
 export const run: Benchmark = async () => [...(await againstPeers()), ...(await bySize())];
 
-function quantizeArgs(model: string, out: string, type = 'q8_0'): string[] {
+export function quantizeArgs(model: string, out: string, type = 'q8_0'): string[] {
   return [COMMAND_PATH, 'quantize', model, '--out', out, '--type', type];
 }
 
@@ -36,30 +38,38 @@ async function timeCommand(out: string, program: string, args: string[]) {
   return { ms, stderr };
 }
 
-async function againstPeers(): Promise<Row[]> {
-  const folder = scratchFolder();
-  const [out, f16] = [path.join(folder, 'out.gguf'), path.join(folder, 'f16.gguf')];
-  const model = writeLargeLlama(path.join(folder, 'model'), 2);
-  const quantizer = await ensureQuantizer(loadConfig());
-  await execute(process.execPath, quantizeArgs(model, f16, 'f16'));
-
-  const commands: [string, string[]][] = [
-    [process.execPath, quantizeArgs(model, out)],
-    ['cp', [weightsOf(model), out]],
-    [quantizer, [f16, out, 'q8_0']],
-  ];
+/** The commands take turns, so that a slow spell of the machine falls on all of them. */
+export async function medianTimes(out: string, commands: Command[]): Promise<number[]> {
   const times = commands.map((): number[] => []);
   for (let round = 0; round < ROUNDS; round++) {
     for (const [at, command] of commands.entries()) {
       times[at].push((await timeCommand(out, ...command)).ms);
     }
   }
-  const [ours, copy, llama] = times.map(median);
+  return times.map(median);
+}
+
+/** What llama-quantize starts from. */
+export async function writeF16(model: string): Promise<string> {
+  const file = `${model}-f16.gguf`;
+  await execute(process.execPath, quantizeArgs(model, file, 'f16'));
+  return file;
+}
+
+async function againstPeers(): Promise<Row[]> {
+  const folder = scratchFolder();
+  const out = path.join(folder, 'out.gguf');
+  const model = writeLargeLlama(path.join(folder, 'model'), 2);
+  const [ours, copy, llama] = await medianTimes(out, [
+    [process.execPath, quantizeArgs(model, out)],
+    ['cp', [weightsOf(model), out]],
+    [await llamaQuantizePath(), [await writeF16(model), out, 'q8_0']],
+  ]);
   const size = formatBytes(fs.statSync(weightsOf(model)).size);
   const ollama = await timeOllama(model);
   fs.rmSync(folder, { recursive: true });
   return [
-    { measure: `paddock quantize, ${size} to Q8_0`, result: times[0].map(seconds).join(', ') },
+    { measure: `paddock quantize, ${size} to Q8_0`, result: seconds(ours) },
     {
       measure: `Against ollama create ${OLLAMA.version}`,
       result: `${seconds(ollama)}: ${(ollama / ours).toFixed(1)} times as fast`,
@@ -85,14 +95,10 @@ async function bySize(): Promise<Row[]> {
   const [small, large] = [await measureSize(0.8), await measureSize(8)];
   const growth = large.msPerGigabyte / small.msPerGigabyte;
   return [
-    ...[small, large].map(({ bytes, ms, peak }) => ({
-      measure: `Peak memory at ${formatBytes(bytes)}`,
-      result: `${formatBytes(peak)}, in ${seconds(ms)}`,
-      target: formatBytes(MAX_MEMORY_BYTES),
-      met: peak <= MAX_MEMORY_BYTES,
-    })),
+    ...small.rows,
+    ...large.rows,
     {
-      measure: 'Time for each GB, small and large',
+      measure: 'Q8_0 time for each GB, small and large',
       result: `${seconds(small.msPerGigabyte)} and ${seconds(large.msPerGigabyte)}`,
       target: 'linear (within 25%)',
       met: growth <= 1.25,
@@ -106,15 +112,19 @@ async function measureSize(gigabytes: number) {
   const model = writeLargeLlama(path.join(folder, 'model'), gigabytes);
   const bytes = fs.statSync(weightsOf(model)).size;
   fs.writeFileSync(hook, REPORT_PEAK);
-  const times: number[] = [];
-  let peak = 0;
-  for (let round = 0; round < ROUNDS; round++) {
-    const args = ['--require', hook, ...quantizeArgs(model, out)];
+  const rows: Row[] = [];
+  for (const type of GGUF_QUANTIZATIONS) {
+    const args = ['--require', hook, ...quantizeArgs(model, out, type)];
     const { ms, stderr } = await timeCommand(out, process.execPath, args);
-    times.push(ms);
-    peak = Math.max(peak, 1024 * Number(/^peak (\d+)$/m.exec(stderr)?.[1]));
+    const peak = 1024 * Number(/^peak (\d+)$/m.exec(stderr)?.[1]);
+    rows.push({
+      measure: `Peak memory, ${formatBytes(bytes)} to ${type}`,
+      result: `${formatBytes(peak)}, in ${seconds(ms)}`,
+      target: formatBytes(MAX_MEMORY_BYTES),
+      met: peak <= MAX_MEMORY_BYTES,
+    });
   }
+  const [ms] = await medianTimes(out, [[process.execPath, quantizeArgs(model, out)]]);
   fs.rmSync(folder, { recursive: true });
-  const ms = median(times);
-  return { bytes, ms, peak, msPerGigabyte: ms / (bytes / 1e9) };
+  return { rows, msPerGigabyte: ms / (bytes / 1e9) };
 }
