@@ -10,12 +10,13 @@ const LANES_BYTES: usize = 512;
 
 /** The levels on trial, laid out as VALUES is. */
 const TRIED = memory.data(512, 16);
-/** A float32 for each sub-block. A value stands for scale × level − offset. */
+/** Float32 for each sub-block, and integers after `narrow`. A value is scale × level − offset. */
 const SCALES = memory.data(32, 16);
 const OFFSETS = memory.data(32, 16);
 /** What the winning trial made its levels with. */
 const INVERSES = memory.data(32, 16);
 const ORIGINS = memory.data(32, 16);
+// V8 keeps a loaded vector in a register, but builds a constant one anew at each use.
 const ZEROS = memory.data(16, 16);
 
 /** `top` is the highest level: 15 for Q4_K, and 31 for Q5_K. */
@@ -39,9 +40,8 @@ export function encodeQ4OrQ5K(from: usize, to: usize, blocks: usize, top: i32): 
  */
 function search(from: usize, slot: usize, top: i32): void {
   SubBlocks.interleave(from, SUB_BLOCK_BYTES);
-  // V8 keeps a loaded vector in a register, but builds a constant one anew at each use.
   const zero = v128.load(ZEROS);
-  const most = f32x4.splat(<f32>top);
+  const most = f32x4.splat(f32(top));
   let origin = zero;
   let largest = v128.load(VALUES);
   let squares = zero;
@@ -71,7 +71,7 @@ function search(from: usize, slot: usize, top: i32): void {
 
   const firstStretch: f32 = top == 31 ? -0.5 : -1;
   for (let trial = 0; trial < (top == 31 ? 16 : 21); trial++) {
-    const span = firstStretch + <f32>0.1 * <f32>trial + <f32>top;
+    const span = firstStretch + f32(0.1) * f32(trial) + f32(top);
     const inverse = f32x4.div(f32x4.splat(span), f32x4.sub(largest, origin));
     let sumWL = zero;
     let sumWLL = zero;
@@ -148,8 +148,8 @@ function packScales(to: usize): void {
 
 /** Rounds again, to the scale as it is stored. Where that is zero, ggml keeps the trial's levels. */
 function findLevels(block: usize, sub: usize, scaleUnit: f32, offsetUnit: f32, top: i32): void {
-  const scale = scaleUnit * <f32>load<i32>(SCALES + 4 * sub);
-  const offset = f32x4.splat(offsetUnit * <f32>load<i32>(OFFSETS + 4 * sub));
+  const scale = scaleUnit * f32(load<i32>(SCALES + 4 * sub));
+  const offset = f32x4.splat(offsetUnit * f32(load<i32>(OFFSETS + 4 * sub)));
   for (let at = sub * 32; at < (sub + 1) * 32; at += 4) {
     const values = v128.load(block + 4 * at);
     const spread =

@@ -35,7 +35,7 @@ export function encodeQ6K(from: usize, to: usize, blocks: usize): void {
     for (let sub: usize = 0; sub < 16; sub++) {
       const multiple = min(127, SubBlocks.round(inverse * load<f32>(SCALES + 4 * sub)));
       store<i8>(to + sub, multiple, 192);
-      findLevels(from, sub, unit * <f32>multiple);
+      findLevels(from, sub, unit * f32(multiple));
     }
     pack(LEVELS, to, to + 128);
     pack(LEVELS + 128, to + 64, to + 160);

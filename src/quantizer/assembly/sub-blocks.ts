@@ -44,7 +44,7 @@ export class SubBlocks {
     const levels = i32x4.sub(mantissas, i32x4.splat(0x400000 + least));
     const words = i16x8.narrow_i32x4_s(levels, levels);
     const bytes = i8x16.narrow_i16x8_u(words, words);
-    v128.store32_lane(to, i8x16.min_u(bytes, i8x16.splat(<i8>(most - least))), 0);
+    v128.store32_lane(to, i8x16.min_u(bytes, i8x16.splat(i8(most - least))), 0);
   }
 
   /** To the nearest, as ggml does it: NaN and infinity leave the low byte zero. */
