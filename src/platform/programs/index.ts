@@ -60,7 +60,7 @@ async function firstInstalled(builds: Program[], config: Config): Promise<string
 }
 
 /** Falls back on the next build where one cannot be installed, or does not start. */
-export async function installBest(
+async function installBest(
   program: Installable,
   config: Config,
   say: (line: string) => void,
