@@ -1,26 +1,22 @@
-import { execFile, spawn } from 'node:child_process';
-import { once } from 'node:events';
+import { execFile } from 'node:child_process';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { DEFAULT_GENERATION_PARAMS } from '../src/chat/generation';
 import { loadConfig } from '../src/config';
 import { llamaCpp } from '../src/engines/llama-cpp';
-import { connectInference } from '../src/engines/llama-cpp/connect';
-import { serverCommand } from '../src/engines/llama-cpp/server-command';
 import { type ServiceShape, shapeService } from '../src/engines/shape';
 import { cacheRepository, hubAccess, pinSource } from '../src/platform/hub';
-import { freePort } from '../src/platform/processes';
 import { formatParameters, KIB } from '../src/platform/units';
 import { MODEL_FILE, quantizeToFile } from '../src/quantizer';
 import type { GgufQuantization } from '../src/quantizer/model';
-import { programPath } from '../test/support/programs';
 import { scratchFolder } from '../test/support/scratch';
 import { writeTinyLlama } from '../test/support/tiny-model';
 import { writeLargeLlama } from './large-model';
+import { BUILDS, EXAMPLE, startServer } from './llama-server';
 import type { Benchmark, Row } from './measure';
 
-const REPO = 'HuggingFaceTB/SmolLM2-135M-Instruct';
+const BUILD = (process.env.BENCH_MEMORY_BUILD ?? 'Debian') as keyof typeof BUILDS;
 const GIGABYTES = Number(process.env.BENCH_MEMORY_GB ?? 0.8);
 const TYPE = (process.env.BENCH_MEMORY_TYPE ?? 'q8_0') as GgufQuantization;
 const CONTEXTS = (process.env.BENCH_MEMORY_CONTEXTS ?? '512,2048').split(',').map(Number);
@@ -34,7 +30,7 @@ export const run: Benchmark = async () => {
   const models: [weights: string, contexts: number[]][] = process.env.BENCH_MEMORY_MODEL
     ? [[await cacheRepository(process.env.BENCH_MEMORY_MODEL, access), CONTEXTS]]
     : [
-        [await cacheRepository(REPO, access), CONTEXTS],
+        [await cacheRepository(EXAMPLE, access), CONTEXTS],
         [writeLargeLlama(scratchFolder(), GIGABYTES), CONTEXTS],
         [writeSlidingGemma(scratchFolder()), [1024, 4096]],
       ];
@@ -87,20 +83,8 @@ function writeSlidingGemma(folder: string): string {
 }
 
 async function peakBytes(shape: ServiceShape, folder: string, vocabulary: number): Promise<number> {
-  const at = { folder, host: '127.0.0.1', port: await freePort(), key: 'bench' };
-  const { args, env, secrets } = serverCommand(shape, at);
-  // Only the host's memory can be read from outside.
-  const server = spawn(await programPath('llama-server'), [...args, '--device', 'none'], {
-    env: { ...env, ...secrets },
-    stdio: 'ignore',
-  });
-  const exited = once(server, 'exit');
+  const { inference, pid, stop } = await startServer(await BUILDS[BUILD](), folder, shape);
   try {
-    const inference = connectInference({ url: `http://${at.host}:${at.port}`, key: at.key });
-    while (!(await inference.isHealthy())) {
-      if ((server.exitCode ?? server.signalCode) !== null) throw new Error('llama-server ended.');
-      await sleep(100);
-    }
     // Prompts that differ from their first token on, so that no slot reuses another's cache.
     const fill = (_: unknown, slot: number) =>
       inference.complete({
@@ -116,12 +100,11 @@ async function peakBytes(shape: ServiceShape, folder: string, vocabulary: number
     let peak = 0;
     for (let done = false; !done;) {
       done = await Promise.race([filled, sleep(250, false)]);
-      peak = Math.max(peak, await residentBytes(server.pid!));
+      peak = Math.max(peak, await residentBytes(pid));
     }
     return peak;
   } finally {
-    server.kill('SIGKILL');
-    await exited;
+    await stop();
   }
 }
 
