@@ -22,7 +22,7 @@ export interface Hardware {
 export function engineWarning({ unusedInstructions }: Hardware): string | undefined {
   return (
     unusedInstructions &&
-    `The engine was built without ${unusedInstructions}, which this CPU has, so replies take about ` +
+    `The engine was built without ${unusedInstructions}, which this CPU has, so replies take up to ` +
       'twice as long as they need to. The operator can install a faster build: "paddock doctor" says how.'
   );
 }

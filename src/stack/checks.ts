@@ -1,21 +1,16 @@
-import { execFile } from 'node:child_process';
 import { access, constants, readFile, stat } from 'node:fs/promises';
 import path from 'node:path';
-import { promisify } from 'node:util';
 import { describeSet, scoringSet } from '../assessments/conversations';
 import { warningOnBudget } from '../assessments/family-friendly/score-wording';
 import { stoppingRule } from '../assessments/family-friendly/settings';
 import { textFor } from '../assessments/quality/text';
-import { memoryBudget, withDeviceBudget } from '../capacity/budget';
 import type { Config } from '../config';
 import { engineOf, ENGINES } from '../engines';
-import { instructionsUnusedBy } from '../engines/llama-cpp/instructions';
 import type { Identity } from '../platform/access/identity';
 import { nearestExisting, spaceAt } from '../platform/disk';
 import { statusOfHub } from '../platform/hub/request';
 import { isUntrusted, TRUST_ADVICE } from '../platform/network';
 import { PACKAGE_ROOT, WORKFLOW_BUNDLE_PATH } from '../platform/paths';
-import { findProgram, type Installable } from '../platform/programs';
 import { describeError } from '../platform/refusal';
 import type * as ClusterChecks from '../platform/runtime/kubernetes/checks';
 import { readTemporalRecord, temporalAddress } from '../platform/temporal/address';
@@ -26,24 +21,11 @@ import { formatBytes } from '../platform/units';
 import { type Daemon, portalDaemon, temporalDaemon, workerDaemon } from './daemon';
 import { formatHostPort, parseHostPort } from './host-port';
 import { lastPortalUrl } from './portal-process';
+import { checkDevice, checkInstructions, checkVllm, programCheck } from './program-checks';
 import { checkDatabase, checkStore } from './storage-checks';
-import { type Verdict, ok, warning } from './verdict';
-
-interface Check {
-  name: string;
-  /** An error that it throws is a problem, and is shown with `fix`. */
-  run: (config: Config) => Promise<Verdict>;
-  fix: string;
-  applies?: (config: Config) => boolean;
-}
+import { type Check, ok, RUN_UP, type Verdict, warning } from './verdict';
 
 const LOW_DISK_BYTES = 3e9;
-const RUN_UP = 'Run "paddock up".';
-const SOURCES = {
-  makers: "its makers' releases",
-  conda: 'conda-forge',
-  either: "its makers' releases, or failing that from conda-forge",
-};
 
 export const CHECKS: Check[] = [
   { name: 'node', run: checkNode, fix: 'Install a newer Node.' },
@@ -173,46 +155,6 @@ function folderCheck(name: string, setting: 'PADDOCK_HOME' | 'PADDOCK_CACHE'): C
   return { name, run, fix: `Set ${setting} to a folder that you can write to.` };
 }
 
-function programCheck(program: Installable): Check {
-  const { name, setting } = program;
-  async function run(config: Config): Promise<Verdict> {
-    const file = await findProgram(program, config);
-    if (!file) {
-      const source = SOURCES[config.PADDOCK_PROGRAMS_FROM ?? 'either'];
-      return warning('not installed', `Run "paddock up", which installs it from ${source}.`);
-    }
-    const { stdout, stderr } = await promisify(execFile)(file, ['--version'], { timeout: 60_000 });
-    const version = /^.*version.*$/im.exec(stdout + stderr)?.[0] ?? 'unknown version';
-    return ok(`${file}, ${version}`);
-  }
-  return { name, run, fix: `Set ${setting} to a working ${name}.` };
-}
-
-async function checkInstructions(config: Config): Promise<Verdict> {
-  const { program } = engineOf();
-  const file = await findProgram(program, config);
-  if (!file) return warning(`unknown until ${program.name} is installed`, RUN_UP);
-  const unused = await instructionsUnusedBy(file);
-  if (!unused) return ok(`${program.name} lacks no vector instructions that Paddock looks for`);
-  const fix = file.startsWith(config.PADDOCK_CACHE + path.sep)
-    ? 'Run "paddock down", then "PADDOCK_PROGRAMS_FROM=makers paddock up", which installs ' +
-      `its makers' build. Or set ${program.setting} to a build that has ${unused}.`
-    : `Replace ${file} with a build that has ${unused}. Paddock installs one if ` +
-      `${program.setting} is unset and there is none on PATH.`;
-  return warning(
-    `${program.name} was built without ${unused}, which this CPU has, so it runs at about half speed`,
-    fix,
-  );
-}
-
-/** It is not run, since it takes a quarter of a minute to say its version. */
-async function checkVllm(config: Config): Promise<Verdict> {
-  const missing = await ENGINES.vllm.whyMissing(config);
-  if (missing) throw new Error(missing);
-  const found = isLocal(config) && (await findProgram(ENGINES.vllm.program, config));
-  return ok(found || config.PADDOCK_VLLM_IMAGE!);
-}
-
 function isLocal(config: Config): boolean {
   return config.PADDOCK_RUNTIME === 'local';
 }
@@ -287,16 +229,4 @@ async function checkDaemon(daemon: Daemon): Promise<Verdict> {
   if (id) return ok(`pid ${id.pid}, logging to ${daemon.logFile}`);
   if ((await daemon.state()) === 'stopped') return warning('not running', RUN_UP);
   return { status: 'problem', detail: `has died; see ${daemon.logFile}`, fix: RUN_UP };
-}
-
-/** What serves models on this machine, and how much of its memory they may take. */
-export async function checkDevice(config: Config): Promise<Verdict> {
-  const engine = engineOf({ engine: config.PADDOCK_ENGINE });
-  const { description, doubt } = await engine.findHardware(config);
-  const budget = formatBytes(memoryBudget(await withDeviceBudget(config)));
-  const detail = `${description}, with ${budget} for models`;
-  const fix =
-    'Check the driver, or set PADDOCK_DEVICE to cuda, vulkan or metal to require that device, or ' +
-    'to cpu to use the CPU. Then run "paddock up".';
-  return doubt ? warning(`${detail}: ${doubt}`, fix) : ok(detail);
 }

@@ -46,7 +46,7 @@ export async function findHardware(config: Config): Promise<Hardware & { offload
   };
 }
 
-export async function findUnusedInstructions(config: Config): Promise<string | undefined> {
+async function findUnusedInstructions(config: Config): Promise<string | undefined> {
   const server = await findProgram(LLAMA_SERVER, config);
   return server && instructionsUnusedBy(server);
 }

@@ -6,7 +6,7 @@ import * as builds from '../../../../src/engines/llama-cpp/builds';
 import { findHardware } from '../../../../src/engines/llama-cpp/hardware';
 import { LLAMA_SERVER } from '../../../../src/engines/llama-cpp/program';
 import { ensureProgram, findProgram } from '../../../../src/platform/programs';
-import { checkDevice } from '../../../../src/stack/checks';
+import { checkDevice } from '../../../../src/stack/program-checks';
 import { parseSubmission } from '../../../../src/submission/input';
 import { checkSubmission } from '../../../../src/submission/preflight';
 import { scratchFolder } from '../../../support/scratch';
