@@ -1,83 +1,90 @@
-import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';
 import http from 'node:http';
-import { text } from 'node:stream/consumers';
-import { pinSource } from '../src/platform/hub';
-import { COMMAND_PATH } from '../src/platform/paths';
+import path from 'node:path';
 import { startMinio } from '../test/support/minio';
 import { scratchFolder } from '../test/support/scratch';
 import { writeLargeLlama } from './large-model';
-import { type Benchmark, milliseconds } from './measure';
-import { startThrottledHub } from './throttled-hub';
+import { type Benchmark, type Row, median, milliseconds } from './measure';
+import { releaseFolder } from './release';
+import { REPO, runJob } from './run-job';
+import { type ThrottledHub, startThrottledHub } from './throttled-hub';
 
 const GIGABYTES = Number(process.env.BENCH_JOB_GB ?? 2);
-const LINK_BYTES_PER_SECOND = 50e6;
-const REPO = 'bench/llama';
+const ROUNDS = 3;
+const WEIGHTS = 'model.safetensors';
 
-/** The whole job into MinIO, beside a download of the same files that does nothing with them. */
+/** The whole job, from a loopback hub to Q8_0 in a store, with every hash checked. */
 export const run: Benchmark = async () => {
+  const root = releaseFolder();
   const folder = writeLargeLlama(scratchFolder(), GIGABYTES);
-  const hub = await startThrottledHub(folder, LINK_BYTES_PER_SECOND);
-  const minio = await startMinio();
+  const megabytes = fs.statSync(path.join(folder, WEIGHTS)).size / 1e6;
+  const hub = await startThrottledHub(folder);
+  const speed = (seconds: number): string =>
+    `${seconds.toFixed(1)} s, ${(megabytes / seconds).toFixed(0)} MB/s`;
   try {
-    const download = await milliseconds(async () => {
-      for (const name of fs.readdirSync(folder)) {
-        const [response] = await once(
-          http.get(`${hub.url}/${REPO}/resolve/main/${name}`),
-          'response',
-        );
-        await once(response.resume(), 'end');
-      }
-    });
-    const home = scratchFolder();
-    const access = { endpoint: hub.url, cache: home, timeoutSeconds: 30 };
-    const { pinned: source } = await pinSource(REPO, undefined, access);
-    const env = {
-      ...minio.env,
-      PADDOCK_HOME: home,
-      PADDOCK_CACHE: home,
-      HF_ENDPOINT: hub.url,
-      PADDOCK_JOB: JSON.stringify({ artifact: 'llama', source, quantization: 'q8_0' }),
-    };
-    let peak = 0;
-    const job = await milliseconds(async () => (peak = await runJob(env)));
+    const rounds = [];
+    for (let round = 0; round < ROUNDS; round++) {
+      rounds.push({ release: await runJob(hub.url, { root }), now: await runJob(hub.url) });
+    }
+    const release = median(rounds.map((round) => round.release.seconds));
+    const now = median(rounds.map((round) => round.now.seconds));
+
+    hub.limits = { connection: 50e6 };
+    const limitedRelease = await runJob(hub.url, { root });
+    const limited = await runJob(hub.url);
+    if (limited.parts !== rounds[0].now.parts) throw new Error('Two jobs stored different bytes.');
+
     return [
-      { measure: `Download of ${GIGABYTES} GB alone`, result: `${(download / 1000).toFixed(1)} s` },
+      { measure: `${GIGABYTES} GB into a folder, by the first release`, result: speed(release) },
       {
-        measure: 'The whole job',
-        result: `${(job / 1000).toFixed(1)} s, ${(job / download).toFixed(2)} times`,
-        target: '1.15 times',
-        met: job / download <= 1.15,
+        measure: 'The same, now',
+        result: `${speed(now)}, ${(release / now).toFixed(2)} times`,
+        target: '2 times',
+        met: release / now >= 2,
       },
       {
-        measure: "The job's peak memory",
-        result: `${(peak / 1e6).toFixed(0)} MB`,
-        target: '400 MB',
-        met: peak > 0 && peak <= 400e6,
+        measure: 'At 50 MB/s a connection, by the first release',
+        result: speed(limitedRelease.seconds),
       },
+      {
+        measure: 'The same, now',
+        result: speed(limited.seconds),
+        target: '200 MB/s',
+        met: megabytes / limited.seconds >= 200,
+      },
+      ...(await intoMinio(hub, speed)),
     ];
   } finally {
     hub.close();
-    await minio.stop();
   }
 };
 
-/** Returns the most bytes that the process had resident, as Linux counts them. */
-async function runJob(env: NodeJS.ProcessEnv): Promise<number> {
-  const child = spawn(process.execPath, [COMMAND_PATH, 'job'], { env, stdio: 'pipe' });
-  let peak = 0;
-  const watch = setInterval(() => {
-    fs.readFile(`/proc/${child.pid}/status`, 'utf8', (_, status = '') => {
-      peak = Math.max(peak, 1024 * Number(/VmHWM:\s*(\d+)/.exec(status)?.[1] ?? 0));
+/** Beside a download of the weights that does nothing with them. */
+async function intoMinio(hub: ThrottledHub, speed: (seconds: number) => string): Promise<Row[]> {
+  hub.limits = { link: 200e6 };
+  const minio = await startMinio();
+  try {
+    const download = await milliseconds(async () => {
+      const request = http.get(`${hub.url}/${REPO}/resolve/main/${WEIGHTS}`);
+      const [response] = await once(request, 'response');
+      await once(response.resume(), 'end');
     });
-  }, 50);
-  const [[code], ...output] = await Promise.all([
-    once(child, 'exit'),
-    text(child.stdout),
-    text(child.stderr),
-  ]);
-  clearInterval(watch);
-  if (code !== 0) throw new Error(`The job failed:\n${output.join('')}`);
-  return peak;
+    const rounds = [];
+    for (let round = 0; round < ROUNDS; round++) {
+      rounds.push((await runJob(hub.url, { store: minio.env })).seconds);
+    }
+    const ratio = (1000 * median(rounds)) / download;
+    return [
+      { measure: 'On a link of 200 MB/s, the download alone', result: speed(download / 1000) },
+      {
+        measure: 'The whole job into MinIO',
+        result: `${speed(median(rounds))}, ${ratio.toFixed(2)} times`,
+        target: '1.15 times',
+        met: ratio <= 1.15,
+      },
+    ];
+  } finally {
+    await minio.stop();
+  }
 }

@@ -11,6 +11,7 @@ const BENCHMARKS = [
   'fp8',
   'watches',
   'job',
+  'job-memory',
   'portal',
   'load',
   'stall',

@@ -8,7 +8,7 @@ import type * as scale from '../test/support/scale';
 const FIRST_RELEASE = 'a428f18';
 
 /** A built copy of the first release, from this clone's history. It is kept with the programs. */
-function releaseFolder(): string {
+export function releaseFolder(): string {
   const folder = path.join(loadConfig(process.env).PADDOCK_CACHE, `release-${FIRST_RELEASE}`);
   if (!fs.existsSync(path.join(folder, 'package.json'))) {
     const input = execFileSync('git', ['archive', FIRST_RELEASE], {

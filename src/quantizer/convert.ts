@@ -1,18 +1,21 @@
 import { createHash } from 'node:crypto';
-import { DamagedDownload, hashStateFormat } from '../platform/hub/hash';
 import type { ModelFiles } from '../platform/hub/source';
+import { DamagedDownload } from '../platform/hub/verify';
 import type { ResumePoint, StreamMarker, ResumableFile } from '../platform/store/store';
-import { MIB } from '../platform/units';
 import { openConverter } from './converter';
 import { EarlyPieces } from './early-pieces';
-import { type Gathered, type Position, gather } from './gather';
+import { type Gathered, type Position, START, gather } from './gather';
+import { PIECE_BYTES } from './layout';
 import { placesOf } from './piece';
 import type { ConversionPlan } from './plan';
 import { keptLine, progressLines, type ProgressListener } from './progress';
 
-/** How far the download may run ahead of the consumer. */
-const READ_AHEAD_BYTES = 12 * MIB;
-const READ_AHEAD_PIECES = 64;
+/** How many whole pieces may be on their way through the converter: these, and more for each thread. */
+const READ_AHEAD_PIECES = 2;
+const PIECES_PER_THREAD = 2;
+/** A smaller piece counts as this large. */
+const LEAST_PIECE_BYTES = PIECE_BYTES / 8;
+const MOST_SPARE = 8;
 
 /** The GGUF file's bytes. It reads each shard once, only as fast as the consumer takes them. */
 export function convert(
@@ -20,13 +23,14 @@ export function convert(
   plan: ConversionPlan,
   onProgress?: ProgressListener,
 ): AsyncIterable<Uint8Array> {
-  return withoutMarkers(inOrder(gather(source, plan), plan, 0, onProgress));
+  return withoutMarkers(inOrder(source, plan, START, 0, onProgress));
 }
 
+/** Copies of a resumable file's chunks, which the caller may keep. */
 export async function* withoutMarkers(
   items: AsyncIterable<Uint8Array | StreamMarker>,
 ): AsyncIterable<Uint8Array> {
-  for await (const item of items) if (!('mark' in item)) yield item;
+  for await (const item of items) if (!('mark' in item)) yield Buffer.from(item);
 }
 
 /** The same bytes, for a store that keeps an unfinished file for the next attempt. */
@@ -35,16 +39,16 @@ export function resumableConversion(
   plan: ConversionPlan,
   say: (line: string) => void,
 ): Omit<ResumableFile, 'name'> {
-  const recipe = createHash('sha256').update(hashStateFormat()).update(plan.opening);
+  const recipe = createHash('sha256').update(plan.opening);
   for (const shard of plan.shards) recipe.update(JSON.stringify(shard));
   return {
     bytes: plan.facts.artifact_bytes,
     recipe: recipe.digest('hex'),
     async *resume(kept?: ResumePoint) {
-      const from = kept ? (JSON.parse(kept.note) as Position) : { shard: 0, piece: 0 };
+      const from = kept ? (JSON.parse(kept.note) as Position) : START;
       if (kept) say(keptLine(kept.bytes, plan.facts.artifact_bytes));
       try {
-        yield* inOrder(gather(source, plan, from), plan, kept?.bytes ?? 0, progressLines(say));
+        yield* inOrder(source, plan, from, kept?.bytes ?? 0, progressLines(say));
       } catch (error) {
         if (error instanceof DamagedDownload) yield { mark: 'damaged' };
         throw error;
@@ -54,8 +58,9 @@ export function resumableConversion(
 }
 
 async function* inOrder(
-  pieces: AsyncIterable<Gathered>,
-  { opening, facts }: ConversionPlan,
+  source: ModelFiles,
+  { opening, shards, facts }: ConversionPlan,
+  from: Position,
   written: number,
   onProgress?: ProgressListener,
 ): AsyncIterable<Uint8Array | StreamMarker> {
@@ -64,6 +69,11 @@ async function* inOrder(
     yield opening;
   }
   const early = new EarlyPieces();
+  const spare: ArrayBufferLike[] = [];
+  const pieces = gather(source, shards, from, (length) => {
+    const isUsual = length > LEAST_PIECE_BYTES && length <= PIECE_BYTES;
+    return new Uint8Array(isUsual ? (spare.pop() ?? new ArrayBuffer(PIECE_BYTES)) : new ArrayBuffer(length));
+  });
   try {
     for await (const { piece, bytes, next, endsShard } of converted(pieces)) {
       for (const [start, output] of placesOf(piece, bytes)) {
@@ -76,9 +86,11 @@ async function* inOrder(
           }
         } else await early.hold(start, output);
       }
+      // Fresh memory for each piece would cost as much as converting it.
+      if (bytes.buffer.byteLength === PIECE_BYTES && spare.length < MOST_SPARE) spare.push(bytes.buffer);
       onProgress?.(written, facts.artifact_bytes);
       // A bookmark is valid only when no piece is held back, so that the output matches the hash.
-      if (early.isEmpty) yield { mark: 'bookmark', note: JSON.stringify(await next) };
+      if (early.isEmpty) yield { mark: 'bookmark', note: JSON.stringify(await next()) };
       if (endsShard) yield { mark: 'verified' };
     }
   } finally {
@@ -91,8 +103,8 @@ async function* converted(pieces: AsyncIterable<Gathered>): AsyncIterable<Gather
   const converter = openConverter();
   const queue: { result: Promise<Gathered>; bytes: number; isDone: boolean }[] = [];
   const isFull = (): boolean =>
-    queue.length >= READ_AHEAD_PIECES ||
-    queue.reduce((total, { bytes }) => total + bytes, 0) >= READ_AHEAD_BYTES;
+    queue.reduce((total, { bytes }) => total + bytes, 0) >=
+    (READ_AHEAD_PIECES + PIECES_PER_THREAD * converter.started) * PIECE_BYTES;
   let failure: { error: unknown } | undefined;
   async function* untilFailure(): AsyncIterable<Gathered> {
     try {
@@ -103,9 +115,9 @@ async function* converted(pieces: AsyncIterable<Gathered>): AsyncIterable<Gather
   }
   try {
     for await (const { bytes: input, ...about } of untilFailure()) {
-      const { piece } = about;
-      const result = converter.convert(piece, input).then((bytes) => ({ ...about, bytes }));
-      const entry = { result, bytes: piece.end - piece.start, isDone: false };
+      const held = Math.max(LEAST_PIECE_BYTES, input.length);
+      const result = converter.convert(about.piece, input).then((bytes) => ({ ...about, bytes }));
+      const entry = { result, bytes: held, isDone: false };
       void Promise.allSettled([result]).then(() => (entry.isDone = true));
       queue.push(entry);
       while (queue[0]?.isDone || isFull()) yield await queue.shift()!.result;

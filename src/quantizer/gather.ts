@@ -1,88 +1,64 @@
-import { type FileHash, saveableHash } from '../platform/hub/hash';
 import type { ModelFiles } from '../platform/hub/source';
+import { type Prefix, prefixAt, readInBulk } from '../platform/hub/verify';
 import { Refusal } from '../platform/refusal';
 import type { Piece } from './piece';
 import type { ConversionPlan } from './plan';
 
-/** The next piece to read, and the state of its shard's hash up to the piece before. */
+/** The shard to read next, and the start of it whose pieces are done. */
 export interface Position {
   shard: number;
-  piece: number;
-  hash?: string;
+  done: Prefix;
 }
+
+export const START: Position = { shard: 0, done: { bytes: 0 } };
 
 export interface Gathered {
   piece: Piece;
+  /** Starts with the piece, and is as long as `allocate` made it. */
   bytes: Uint8Array;
-  next: Promise<Position>;
+  next: () => Promise<Position>;
   /** The shard has been read to its end, and verified. */
   endsShard: boolean;
 }
 
 /**
- * Reads the shards in order, and collects each piece's bytes. Given a position, it starts there and
- * verifies the shards itself, so that every later position can carry a hash's state.
+ * Reads the shards in order, and collects each piece's bytes in memory from `allocate`. A shard's last
+ * piece waits for the hash to be checked, so a damaged download never yields a whole file.
  */
 export async function* gather(
   source: ModelFiles,
-  { shards }: ConversionPlan,
-  from?: Position,
+  shards: ConversionPlan['shards'],
+  from: Position,
+  allocate: (length: number) => Uint8Array,
 ): AsyncIterable<Gathered> {
-  for (let shard = from?.shard ?? 0; shard < shards.length; shard++) {
-    const { file, pieces } = shards[shard]!;
-    const position = shard === from?.shard ? from : { shard, piece: 0 };
-    const start = pieces[position.piece - 1]?.end ?? 0;
-    const hash = from && saveableHash(file, position.hash);
-    try {
-      const chunks = source.read(file, from && { start, end: file.size ?? Infinity });
-      yield* cut(chunks, pieces, position, hash, `${file.name} in ${source.label}`);
-    } finally {
-      await hash?.close();
-    }
-  }
-}
-
-/** Holds the last piece until the hash is checked, so a damaged download never yields a whole file. */
-async function* cut(
-  chunks: AsyncIterable<Uint8Array>,
-  pieces: Piece[],
-  { shard, piece: index }: Position,
-  hash: FileHash | undefined,
-  where: string,
-): AsyncIterable<Gathered> {
-  let offset = pieces[index - 1]?.end ?? 0;
-  let bytes: Uint8Array | undefined;
-  let last: { piece: Piece; bytes: Uint8Array } | undefined;
-  for await (const chunk of chunks) {
-    const chunkEnd = offset + chunk.length;
-    let hashed = 0;
-    for (let piece = pieces[index]; piece && piece.start < chunkEnd; piece = pieces[++index]) {
-      bytes ??= new Uint8Array(piece.end - piece.start);
-      const from = Math.max(piece.start, offset);
-      const to = Math.min(piece.end, chunkEnd);
-      bytes.set(chunk.subarray(from - offset, to - offset), from - piece.start);
-      if (to < piece.end) break;
-      if (index === pieces.length - 1) last = { piece, bytes };
-      else {
-        await hash?.update(chunk.subarray(hashed, to - offset));
-        hashed = to - offset;
-        const next = positionAt(shard, index + 1, hash);
-        // Only positions that become bookmarks are awaited, so the others must not reject unhandled.
-        next.catch(() => undefined);
+  for (let shard = from.shard; shard < shards.length; shard++) {
+    const { file, pieces: all } = shards[shard]!;
+    const { done } = shard === from.shard ? from : START;
+    const pieces = all.filter(({ end }) => end > done.bytes);
+    const stops = pieces.slice(0, -1).map(({ end }) => end);
+    let offset = done.bytes;
+    let index = 0;
+    let piece = pieces[index]!;
+    let bytes = allocate(piece.end - piece.start);
+    for await (const item of readInBulk(source, file, done, stops)) {
+      if ('digest' in item) {
+        const next = async (): Promise<Position> => ({ shard, done: await prefixAt(item) });
         yield { piece, bytes, next, endsShard: false };
+        piece = pieces[++index]!;
+        bytes = allocate(piece.end - piece.start);
+        continue;
       }
-      bytes = undefined;
+      const start = Math.max(piece.start, offset);
+      const end = Math.min(piece.end, offset + item.length);
+      if (start < end) bytes.set(item.subarray(start - offset, end - offset), start - piece.start);
+      offset += item.length;
     }
-    await hash?.update(chunk.subarray(hashed));
-    offset = chunkEnd;
+    if (offset < piece.end) {
+      throw new Refusal(
+        `${file.name} in ${source.label} is truncated at byte ${offset}. Save or upload the file again.`,
+      );
+    }
+    const next = (): Promise<Position> => Promise.resolve({ ...START, shard: shard + 1 });
+    yield { piece, bytes, next, endsShard: true };
   }
-  if (!last) {
-    throw new Refusal(`${where} is truncated at byte ${offset}. Save or upload the file again.`);
-  }
-  await hash?.verify();
-  yield { ...last, next: positionAt(shard + 1, 0), endsShard: true };
-}
-
-async function positionAt(shard: number, piece: number, hash?: FileHash): Promise<Position> {
-  return { shard, piece, hash: await hash?.save() };
 }

@@ -32,7 +32,7 @@ function attempt(task: Task): Reply {
 }
 
 function inMemory(piece: Piece, bytes: Uint8Array): Uint8Array<ArrayBuffer> {
-  const converted = convertPiece(piece, (input) => input.set(bytes));
+  const converted = convertPiece(piece, (input) => input.set(bytes.subarray(0, input.length)));
   if (converted.length > bytes.length) return converted.slice();
   // This thread makes too little garbage to collect often, so buffers left here would pile up.
   const reused = new Uint8Array(bytes.buffer as ArrayBuffer, 0, converted.length);

@@ -10,6 +10,7 @@ export function openConverter(): converter.Converter {
   const noted = <T>(call: Promise<T>) => (calls.push(call), call);
   return {
     threads: shared.threads,
+    started: shared.threads,
     convert: (...args) => noted(shared.convert(...args)),
     convertBetween: (...args) => noted(shared.convertBetween(...args)),
     close: async () => void (await Promise.allSettled(calls)),

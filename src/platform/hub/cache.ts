@@ -1,12 +1,11 @@
-import { createWriteStream } from 'node:fs';
 import fs from 'node:fs/promises';
 import path from 'node:path';
-import { pipeline } from 'node:stream/promises';
 import { Refusal } from '../refusal';
 import { formatBytes } from '../units';
 import { neededFiles } from './contents';
 import { isDirectory } from './folder';
-import type { PinnedSource, HubAccess, ModelSource } from './source';
+import type { PinnedSource, HubAccess, ModelSource, SourceFile } from './source';
+import { readInBulk } from './verify';
 
 const PARTIAL = '.partial-';
 const ABANDONED_AFTER_MS = 86_400_000;
@@ -48,8 +47,9 @@ export async function fillCache(
   say(`Downloading ${source.label} (${total}) into ${parent}`);
   let received = 0;
   let saidAt = Date.now();
-  async function* counted(chunks: AsyncIterable<Uint8Array>): AsyncIterable<Uint8Array> {
-    for await (const chunk of chunks) {
+  async function* counted(file: SourceFile): AsyncIterable<Uint8Array> {
+    for await (const chunk of readInBulk(source, file)) {
+      if ('digest' in chunk) continue;
       received += chunk.length;
       if (Date.now() - saidAt >= PROGRESS_INTERVAL_MS) {
         saidAt = Date.now();
@@ -64,7 +64,8 @@ export async function fillCache(
     for (const file of files) {
       const destination = path.join(partial, file.name);
       await fs.mkdir(path.dirname(destination), { recursive: true });
-      await pipeline(counted(source.read(file)), createWriteStream(destination, { flush: true }));
+      // Unlike a write stream, this is done with each chunk before it asks for the next.
+      await fs.writeFile(destination, counted(file), { flush: true });
     }
     await fs.rename(partial, target).catch(async (error: unknown) => {
       // Another process got there first, with the same files.

@@ -2,8 +2,8 @@ import { fingerprint } from '../fingerprint';
 import { Refusal } from '../refusal';
 import { findParts, neededFiles, quote } from './contents';
 import { folderFiles, isDirectory } from './folder';
-import { accessRefusal, commitOf, filePath, isFound, repositoryFiles } from './repository';
-import { type Answer, type Connection, head } from './request';
+import { accessRefusal, commitOf, filePath, repositoryFiles } from './repository';
+import { type Answer, type Connection, head, isFound } from './request';
 import type { PinnedSource, ModelFiles } from './source';
 
 /** With no listing to ask for, finding one of these files shows that a repository exists. */

@@ -1,9 +1,11 @@
 import { z } from 'zod';
 import { Refusal } from '../refusal';
 import { MIB } from '../units';
-import { verified } from './hash';
-import { type Answer, type Connection, bodyOf, head, request, pauseOrGiveUp } from './request';
-import type { ModelFiles, SourceFile, ByteRange } from './source';
+import { type Remote, download, rangeOf } from './download';
+import { downloadInParallel } from './parallel';
+import { type Answer, type Connection, bodyOf, head, isFound, request } from './request';
+import type { ModelFiles, SourceFile } from './source';
+import { verified } from './verify';
 
 export const MAX_LISTING_BYTES = 4 * MIB;
 const listingSchema = z.object({ siblings: z.array(z.object({ rfilename: z.string() })) });
@@ -16,6 +18,7 @@ export function repositoryFiles(
   commit?: string,
 ): ModelFiles {
   const known = new Map<string, SourceFile | undefined>();
+  const spare: Buffer[] = [];
 
   function check(answer: Answer): void {
     if (!isFound(answer)) throw accessRefusal(connection, repo, answer);
@@ -39,8 +42,18 @@ export function repositoryFiles(
       return known.get(name);
     },
     read(file, range) {
-      const chunks = download(connection, filePath(repo, ref, file.name), file, range, check);
-      return range ? chunks : verified(chunks, file);
+      const remote: Remote = {
+        connection,
+        path: filePath(repo, ref, file.name),
+        size: file.size,
+        check(answer) {
+          check(answer);
+          // Without a commit there is no hash either, and two versions could be joined unnoticed.
+          if (!commit && isOtherVersion(answer, file)) throw changedRefusal(repo);
+        },
+      };
+      if (range?.isBulk) return downloadInParallel(remote, range, spare);
+      return range ? download(remote, range) : verified(download(remote), file);
     },
     list: () => listFiles(connection, repo, ref).catch(() => []),
   };
@@ -49,10 +62,6 @@ export function repositoryFiles(
 export function filePath(repo: string, ref: string, name: string): string {
   const file = name.split('/').map(encodeURIComponent).join('/');
   return `${repo}/resolve/${encodeURIComponent(ref)}/${file}`;
-}
-
-export function isFound({ status }: Answer): boolean {
-  return status < 300;
 }
 
 export function isCommit(revision: string): boolean {
@@ -98,10 +107,23 @@ function describeFile(name: string, answer: Answer): SourceFile {
   const { hubHeaders, response } = answer;
   const length = Number(hubHeaders['x-linked-size'] ?? response.headers['content-length']);
   const size = Number.isSafeInteger(length) && length >= 0 ? length : undefined;
-  const etag = String(hubHeaders['x-linked-etag'] ?? hubHeaders.etag ?? '').replace(/^W\/|"/g, '');
+  const etag = etagOf(answer);
   // Only an answer that names a commit is known to use the hub's hashes as its tags.
   const version = commitOf(answer) ? etag : [size, etag, hubHeaders['last-modified']].join();
   return { name, size, version };
+}
+
+function etagOf({ hubHeaders }: Answer): string {
+  return String(hubHeaders['x-linked-etag'] ?? hubHeaders.etag ?? '').replace(/^W\/|"/g, '');
+}
+
+/** Some proxies leave headers out of a download, so only those that are there can tell. */
+function isOtherVersion(answer: Answer, { size, version }: SourceFile): boolean {
+  const sentSize = rangeOf(answer).size;
+  if (size !== undefined && sentSize >= 0 && sentSize !== size) return true;
+  const [, knownTag = '', knownTime = ''] = /^\d*,([^,]*),(.*)$/.exec(version) ?? [];
+  const [tag, time] = [etagOf(answer), answer.hubHeaders['last-modified']];
+  return tag && knownTag ? tag !== knownTag : Boolean(time && knownTime && time !== knownTime);
 }
 
 async function listFiles(connection: Connection, repo: string, ref: string): Promise<string[]> {
@@ -116,50 +138,4 @@ async function listFiles(connection: Connection, repo: string, ref: string): Pro
   }
   const { siblings } = listingSchema.parse(JSON.parse(Buffer.concat(chunks).toString()));
   return siblings.map((file) => file.rfilename);
-}
-
-/**
- * Streams a file or a range of it, going on from where it was after a broken connection. Only
- * failures that bring no new byte count towards giving up. `check` throws for a wrong answer.
- */
-async function* download(
-  connection: Connection,
-  path: string,
-  file: SourceFile,
-  range: ByteRange | undefined,
-  check: (answer: Answer) => void,
-): AsyncIterable<Uint8Array> {
-  const end = Math.min(range?.end ?? Infinity, file.size ?? Infinity);
-  let position = range?.start ?? 0;
-  let failures = 0;
-  while (position < end) {
-    let answer: Answer | undefined;
-    try {
-      const wanted = `bytes=${position}-${end === Infinity ? '' : end - 1}`;
-      const isPartial = position > 0 || end < (file.size ?? Infinity);
-      answer = await request(connection, 'GET', path, isPartial ? { range: wanted } : {});
-      check(answer);
-      // A server without ranges starts from the top, and what we already have is skipped.
-      let offset = answer.status === 206 ? firstByteOf(answer) : 0;
-      if (!(offset <= position)) throw new Error('the server sent another range than was asked');
-      for await (const chunk of bodyOf(answer.response, connection.access)) {
-        const fresh = chunk.subarray(position - offset, Math.min(chunk.length, end - offset));
-        offset += chunk.length;
-        if (fresh.length === 0) continue;
-        position += fresh.length;
-        failures = 0;
-        yield fresh;
-        if (position === end && !answer.response.complete) return;
-      }
-      if (file.size === undefined) return;
-      if (position < end) throw new Error(`it ended at byte ${position} of ${file.size}`);
-    } catch (error) {
-      answer?.response.destroy();
-      await pauseOrGiveUp(connection, path, error, ++failures);
-    }
-  }
-}
-
-function firstByteOf({ response }: Answer): number {
-  return Number(/^bytes (\d+)-/.exec(response.headers['content-range'] ?? '')?.[1]);
 }

@@ -23,6 +23,8 @@ export interface Connection {
 
 export interface Answer {
   status: number;
+  /** Where the redirects ended. */
+  url: URL;
   response: IncomingMessage;
   /** The headers that describe the file: those of the hub's redirect, if it sent us to a CDN. */
   hubHeaders: IncomingHttpHeaders;
@@ -31,10 +33,10 @@ export interface Answer {
 /** The hub gave no final answer, so the repository is not to blame. */
 export class HubUnavailable extends Error {}
 
-class StatusError extends Error {
+export class StatusError extends Error {
   constructor(
     host: string,
-    status: number,
+    readonly status: number,
     readonly retryAfterSeconds: number,
   ) {
     const wait =
@@ -43,16 +45,23 @@ class StatusError extends Error {
   }
 }
 
-/** One attempt, redirects included. Returns a success or one of `FINAL_STATUSES`. */
+export function isFound({ status }: Answer): boolean {
+  return status < 300;
+}
+
+/**
+ * One attempt at a path on the hub, or at an address that it gave, redirects included. Returns a
+ * success or one of `FINAL_STATUSES`.
+ */
 export async function request(
   connection: Connection,
   method: 'GET' | 'HEAD',
-  path: string,
+  target: string | URL,
   headers: Record<string, string> = {},
 ): Promise<Answer> {
   const { endpoint, token } = connection.access;
   const hubOrigin = new URL(endpoint).origin;
-  let url = new URL(`${endpoint}/${path}`);
+  let url = typeof target === 'string' ? new URL(`${endpoint}/${target}`) : target;
   let hubHeaders: IncomingHttpHeaders | undefined;
   for (let hop = 0; hop <= MAX_REDIRECTS; hop++) {
     const atHub = url.origin === hubOrigin;
@@ -61,25 +70,25 @@ export async function request(
     const status = response.statusCode ?? 0;
     if (response.headers['x-repo-commit']) hubHeaders ??= response.headers;
     if (status === 200 || status === 206) {
-      return { status, response, hubHeaders: hubHeaders ?? response.headers };
+      return { status, url, response, hubHeaders: hubHeaders ?? response.headers };
     }
     discardBody(response, method);
     // A CDN's 403 means that a signed address has expired, which says nothing of the repository.
     const isFromHub = atHub || !hubHeaders || hubHeaders === response.headers;
     if (FINAL_STATUSES.includes(status) && isFromHub) {
-      return { status, response, hubHeaders: response.headers };
+      return { status, url, response, hubHeaders: response.headers };
     }
     if (method === 'HEAD' && (status === 405 || status === 501)) {
-      return request(connection, 'GET', path, headers);
+      return request(connection, 'GET', target, headers);
     }
     const { location } = response.headers;
     if (!REDIRECTS.includes(status) || !location) {
-      throw new StatusError(url.host, status, secondsToWait(response.headers['retry-after']));
+      throw new StatusError(url.host, status, secondsToWait(response));
     }
     url = new URL(location, url);
     // The hub's redirect already answers a HEAD, and the CDN would only add a round trip.
     if (method === 'HEAD' && hubHeaders?.['x-linked-size']) {
-      return { status: 200, response, hubHeaders };
+      return { status: 200, url, response, hubHeaders };
     }
   }
   throw new Error(`more than ${MAX_REDIRECTS} redirects`);
@@ -92,12 +101,22 @@ export async function statusOfHub(connection: Connection): Promise<number> {
   return response.statusCode ?? 0;
 }
 
-export async function head(connection: Connection, path: string): Promise<Answer> {
+export function head(connection: Connection, path: string): Promise<Answer> {
+  return retrying(connection, path, async () => {
+    const answer = await request(connection, 'HEAD', path);
+    discardBody(answer.response, 'HEAD');
+    return answer;
+  });
+}
+
+export async function retrying<T>(
+  connection: Connection,
+  path: string,
+  attempt: () => Promise<T>,
+): Promise<T> {
   for (let failures = 1; ; failures++) {
     try {
-      const answer = await request(connection, 'HEAD', path);
-      discardBody(answer.response, 'HEAD');
-      return answer;
+      return await attempt();
     } catch (error) {
       await pauseOrGiveUp(connection, path, error, failures);
     }
@@ -180,12 +199,18 @@ function discardBody(response: IncomingMessage, method: string): void {
   else response.destroy();
 }
 
-function timeoutError(access: HubAccess): Error {
+export function timeoutError(access: HubAccess): Error {
   return new Error(`timed out after ${access.timeoutSeconds} s without data`);
 }
 
-/** Retry-After is a number of seconds or a date. */
-function secondsToWait(retryAfter = '0'): number {
+/** Retry-After is a number of seconds or a date. The hub sends `RateLimit: "api";r=0;t=SECONDS`. */
+function secondsToWait({ statusCode, headers }: IncomingMessage): number {
+  const retryAfter = headers['retry-after'];
+  if (retryAfter === undefined) {
+    const limits = statusCode === 429 ? String(headers.ratelimit).split(',') : [];
+    const spent = limits.filter((limit) => /;\s*r=0\b/.test(limit));
+    return Math.max(0, ...spent.map((limit) => Number(/;\s*t=(\d+)/.exec(limit)?.[1] ?? 0)));
+  }
   return /^\d+$/.test(retryAfter)
     ? Number(retryAfter)
     : (Date.parse(retryAfter) - Date.now()) / 1000 || 0;

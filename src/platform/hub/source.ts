@@ -34,6 +34,8 @@ export interface SourceFile {
 export interface ByteRange {
   start: number;
   end: number;
+  /** May use several connections. Each chunk then lasts only until the next is asked for. */
+  isBulk?: boolean;
 }
 
 export interface ModelFiles {

@@ -6,6 +6,8 @@ const LEAST_PART_BYTES = 8 * MIB;
 const MOST_PARTS = 10_000;
 /** One is being filled while the others upload. */
 const PARTS_IN_MEMORY = 4;
+/** A checkpoint can be as large as a part, and a fast link brings dozens of parts a second. */
+const CHECKPOINT_INTERVAL_MS = 1000;
 
 /** The newest checkpoint, and the one to fall back on if its source turns out damaged. */
 export const LATEST = '.checkpoint-latest';
@@ -41,11 +43,13 @@ interface Bookmark {
 export class PartWriter {
   private readonly parts: Promise<Part>[];
   private readonly stop = new AbortController();
-  private buffer: Buffer;
+  /** Used in rotation, since fresh memory for each part costs about as much as hashing it. */
+  private readonly buffers: Buffer[] = [];
   private filled: number;
   private bookmark?: Bookmark;
   private saved?: Bookmark;
   private saving?: Promise<void>;
+  private savedAt = -Infinity;
 
   constructor(
     private readonly writer: ObjectWriter,
@@ -54,13 +58,16 @@ export class PartWriter {
     private readonly start: Pick<Checkpoint, 'identity' | 'finished' | 'parts' | 'tail'>,
   ) {
     this.parts = start.parts.map((part) => Promise.resolve(part));
-    this.buffer = Buffer.allocUnsafe(size);
     this.buffer.set(start.tail);
     this.filled = start.tail.length;
   }
 
   get bytes(): number {
     return this.parts.length * this.size + this.filled;
+  }
+
+  private get buffer(): Buffer {
+    return (this.buffers[this.parts.length % PARTS_IN_MEMORY] ??= Buffer.allocUnsafe(this.size));
   }
 
   /** Copies the chunk. Waits while too many parts are uploading, which slows the source. */
@@ -82,7 +89,8 @@ export class PartWriter {
       // Just after a part has left, the tail is at its shortest.
       const isDue = partCount > (this.bookmark?.partCount ?? this.start.parts.length);
       this.bookmark = { note: mark.note, partCount, tail: this.buffer.subarray(0, this.filled) };
-      if (isDue && !this.saving) this.save(LATEST);
+      const hasWaited = performance.now() - this.savedAt >= CHECKPOINT_INTERVAL_MS;
+      if (isDue && hasWaited && !this.saving) this.save(LATEST);
       return;
     }
     await this.saving;
@@ -128,9 +136,11 @@ export class PartWriter {
     // awaited: S3 goes on storing a part whose sender has hung up, which revives an aborted upload.
     part.catch((error: unknown) => this.stop.abort(error));
     this.parts.push(part);
-    // A new buffer, because a bookmark's tail may still point into the old one.
-    this.buffer = Buffer.allocUnsafe(this.size);
     this.filled = 0;
+    // The next buffer is about to be overwritten, and an old bookmark's tail may still lie in it.
+    if (this.bookmark?.partCount === this.parts.length - PARTS_IN_MEMORY) {
+      this.bookmark.tail = Buffer.from(this.bookmark.tail);
+    }
   }
 
   /** Saves the last bookmark in the background, once the parts before it have arrived. */
@@ -138,7 +148,8 @@ export class PartWriter {
     if (!this.bookmark) return;
     const { note, partCount, tail } = (this.saved = this.bookmark);
     const { identity, finished } = this.start;
-    const fields = { identity, finished, draft: this.draft.id, note, tail };
+    const fields = { identity, finished, draft: this.draft.id, note, tail: Buffer.from(tail) };
+    if (name === LATEST) this.savedAt = performance.now();
     this.saving = Promise.all(this.parts.slice(0, partCount))
       .then((parts) => saveCheckpoint(this.writer, name, { ...fields, parts }))
       .catch((error: unknown) => this.stop.abort(error))

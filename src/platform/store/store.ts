@@ -41,7 +41,7 @@ export interface ResumableFile {
   bytes: number;
   /** Changes whenever the bytes, or the meaning of a note, would. */
   recipe: string;
-  /** The chunks that follow what was kept. */
+  /** The chunks that follow what was kept. Each lasts only until the next is asked for. */
   resume(kept?: ResumePoint): AsyncIterable<Uint8Array | StreamMarker>;
 }
 

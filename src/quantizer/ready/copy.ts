@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
-import { DamagedDownload, hashStateFormat, saveableHash } from '../../platform/hub/hash';
 import type { ModelFiles } from '../../platform/hub/source';
+import { DamagedDownload, type Prefix, prefixAt, readInBulk } from '../../platform/hub/verify';
 import type { ResumePoint, StreamMarker, ResumableFile } from '../../platform/store/store';
 import { MIB } from '../../platform/units';
 import { keptLine, progressLines } from '../progress';
@@ -9,12 +9,13 @@ import type { CopyPlan } from './index';
 
 const BOOKMARK_BYTES = 4 * MIB;
 
-/** The next byte to read, and the state of its part's hash up to there. */
+/** The span to read next, and the start of its file that is done. */
 interface Position {
   span: number;
-  offset: number;
-  hash?: string;
+  done: Prefix;
 }
+
+const NOTHING: Prefix = { bytes: 0 };
 
 /** The bytes of a plan, for a store that keeps an unfinished file for the next attempt. */
 export function resumableCopy(
@@ -23,12 +24,12 @@ export function resumableCopy(
   say: (line: string) => void,
 ): Omit<ResumableFile, 'name'> {
   const { opening, spans, facts } = plan;
-  const recipe = createHash('sha256').update(hashStateFormat()).update(JSON.stringify(spans));
+  const recipe = createHash('sha256').update(JSON.stringify(spans));
   return {
     bytes: facts.artifact_bytes,
     recipe: recipe.digest('hex'),
     async *resume(kept?: ResumePoint) {
-      const from = kept ? (JSON.parse(kept.note) as Position) : { span: 0, offset: 0 };
+      const from = kept ? (JSON.parse(kept.note) as Position) : { span: 0, done: NOTHING };
       const onProgress = progressLines(say);
       let written = kept?.bytes ?? opening.length;
       if (kept) say(keptLine(kept.bytes, facts.artifact_bytes));
@@ -38,7 +39,7 @@ export function resumableCopy(
           for await (const item of copySpan(
             files,
             plan,
-            span === from.span ? from : { span, offset: 0 },
+            span === from.span ? from : { span, done: NOTHING },
           )) {
             if (!('mark' in item)) onProgress((written += item.length), facts.artifact_bytes);
             yield item;
@@ -62,25 +63,20 @@ async function* copySpan(
     mark: 'bookmark',
     note: JSON.stringify(position),
   });
-  const hash = saveableHash(file, from.hash);
-  let { offset } = from;
-  let markedAt = offset;
-  try {
-    for await (const chunk of files.read(file, { start: offset, end: file.size ?? Infinity })) {
-      await hash?.update(chunk);
-      const wanted = chunk.subarray(Math.max(0, start - offset), Math.max(0, end - offset));
-      offset += chunk.length;
-      if (wanted.length > 0) yield wanted;
-      if (offset - markedAt < BOOKMARK_BYTES || offset >= end) continue;
-      markedAt = offset;
-      yield bookmark({ span: from.span, offset, hash: await hash?.save() });
+  const stops: number[] = [];
+  for (let stop = BOOKMARK_BYTES; stop < end; stop += BOOKMARK_BYTES) stops.push(stop);
+  let offset = from.done.bytes;
+  for await (const item of readInBulk(files, file, from.done, stops)) {
+    if ('digest' in item) {
+      yield bookmark({ span: from.span, done: await prefixAt(item) });
+      continue;
     }
-    if (offset < end) damaged(`${file.name} in ${files.label}`, `is truncated at byte ${offset}`);
-    await hash?.verify();
-  } finally {
-    await hash?.close();
+    const wanted = item.subarray(Math.max(0, start - offset), Math.max(0, end - offset));
+    offset += item.length;
+    if (wanted.length > 0) yield wanted;
   }
+  if (offset < end) damaged(`${file.name} in ${files.label}`, `is truncated at byte ${offset}`);
   if (bytes > end - start) yield new Uint8Array(bytes - (end - start));
-  yield bookmark({ span: from.span + 1, offset: 0 });
+  yield bookmark({ span: from.span + 1, done: NOTHING });
   yield { mark: 'verified' };
 }
