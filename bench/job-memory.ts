@@ -27,7 +27,10 @@ export const run: Benchmark = async () => {
         if (gigabytes > 1) continue;
         rows.push(
           row('With a store that takes 40 MB/s', await runJob(hub.url, { store: slowStore })),
-          row('With a slow kernel, Q4_K_M', await runJob(hub.url, { store, quantization: 'q4_k_m' })),
+          row(
+            'With a slow kernel, Q4_K_M',
+            await runJob(hub.url, { store, quantization: 'q4_k_m' }),
+          ),
         );
       } finally {
         hub.close();

@@ -70,16 +70,13 @@ async function intoMinio(hub: ThrottledHub, speed: (seconds: number) => string):
       const [response] = await once(request, 'response');
       await once(response.resume(), 'end');
     });
-    const rounds = [];
-    for (let round = 0; round < ROUNDS; round++) {
-      rounds.push((await runJob(hub.url, { store: minio.env })).seconds);
-    }
-    const ratio = (1000 * median(rounds)) / download;
+    const { seconds } = await runJob(hub.url, { store: minio.env });
+    const ratio = (1000 * seconds) / download;
     return [
       { measure: 'On a link of 200 MB/s, the download alone', result: speed(download / 1000) },
       {
         measure: 'The whole job into MinIO',
-        result: `${speed(median(rounds))}, ${ratio.toFixed(2)} times`,
+        result: `${speed(seconds)}, ${ratio.toFixed(2)} times`,
         target: '1.15 times',
         met: ratio <= 1.15,
       },

@@ -34,7 +34,11 @@ export async function runJob(
   { root = PACKAGE_ROOT, quantization = 'q8_0', store = {} }: JobChoices = {},
 ): Promise<JobRun> {
   const home = scratchFolder();
-  const { pinned } = await pinSource(REPO, undefined, { endpoint, cache: home, timeoutSeconds: 30 });
+  const { pinned } = await pinSource(REPO, undefined, {
+    endpoint,
+    cache: home,
+    timeoutSeconds: 30,
+  });
   const settings = { ...store, PADDOCK_HOME: home, PADDOCK_CACHE: home, HF_ENDPOINT: endpoint };
   const order = JSON.stringify({ artifact: ARTIFACT, source: pinned, quantization });
   const startedAt = performance.now();

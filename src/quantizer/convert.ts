@@ -72,7 +72,9 @@ async function* inOrder(
   const spare: ArrayBufferLike[] = [];
   const pieces = gather(source, shards, from, (length) => {
     const isUsual = length > LEAST_PIECE_BYTES && length <= PIECE_BYTES;
-    return new Uint8Array(isUsual ? (spare.pop() ?? new ArrayBuffer(PIECE_BYTES)) : new ArrayBuffer(length));
+    return new Uint8Array(
+      isUsual ? (spare.pop() ?? new ArrayBuffer(PIECE_BYTES)) : new ArrayBuffer(length),
+    );
   });
   try {
     for await (const { piece, bytes, next, endsShard } of converted(pieces)) {
@@ -87,7 +89,8 @@ async function* inOrder(
         } else await early.hold(start, output);
       }
       // Fresh memory for each piece would cost as much as converting it.
-      if (bytes.buffer.byteLength === PIECE_BYTES && spare.length < MOST_SPARE) spare.push(bytes.buffer);
+      if (bytes.buffer.byteLength === PIECE_BYTES && spare.length < MOST_SPARE)
+        spare.push(bytes.buffer);
       onProgress?.(written, facts.artifact_bytes);
       // A bookmark is valid only when no piece is held back, so that the output matches the hash.
       if (early.isEmpty) yield { mark: 'bookmark', note: JSON.stringify(await next()) };

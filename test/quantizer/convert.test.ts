@@ -14,6 +14,7 @@ import { eventually } from '../support/eventually';
 import { type Hub, startHub } from '../support/hub-server';
 import { scratchFolder } from '../support/scratch';
 import { type Tensors, writeTinyLlama } from '../support/tiny-model';
+import { convertedBytes } from './shared-converter';
 
 jest.mock('../../src/quantizer/converter', () => jest.requireActual('./shared-converter'));
 
@@ -96,12 +97,13 @@ async function setUp(repo: string, ranges = 'with') {
       }
     };
     const lines: string[] = [];
+    const before = convertedBytes();
     const conversion = resumableConversion({ ...source, read }, plan, (line) => lines.push(line));
     const error = await store.put('a', [{ name: 'model.gguf', ...conversion }], PROVENANCE).then(
       () => undefined,
       (error: Error) => error,
     );
-    return { error, received, lines };
+    return { error, received, converted: convertedBytes() - before, lines };
   }
   const isRight = (): boolean =>
     fs.readFileSync(path.join(store.locate('a'), 'model.gguf')).equals(fs.readFileSync(file));
@@ -152,14 +154,15 @@ describe.each(Object.keys(folders))('%s', (repo) => {
   });
 });
 
-test.each(['with', 'without'])('a retry skips what is done, %s ranges', async (ranges) => {
+test.each(['with', 'without'])('a retry keeps what is done, %s ranges', async (ranges) => {
   const { attempt, sizes } = await setUp('acme/dense', ranges);
   const half = Math.floor(sizes[1] / 2);
   await attempt({ chunkBytes: 500, breakAt: sizes[0] + half });
   hubs[ranges].requests.length = 0;
-  const { received, lines } = await attempt();
+  const { received, converted, lines } = await attempt();
   expect(lines[0]).toMatch(/^Kept \d+% \(.* of .*\) from an earlier attempt$/);
-  expect(received).toBeLessThan(half + 2 * PIECE_BYTES + sizes[2]);
+  expect(received).toBe(sizes[1] + sizes[2]);
+  expect(converted).toBeLessThan(half + 2 * PIECE_BYTES + sizes[2]);
   expect(hubs[ranges].requests.map(({ url }) => path.basename(url))).toEqual([
     'model-2-of-3.safetensors',
     'model-3-of-3.safetensors',
@@ -187,7 +190,7 @@ test('a stalled store stops the download', async () => {
   const putting = putArtifact(writer as never, async () => undefined, [file], PROVENANCE);
   await eventually(() => write.mock.calls.length >= 4);
   await sleep(300);
-  // Four parts of 8 MiB, and 12 MiB on their way through the converter.
+  // Four parts of 8 MiB, and the pieces on their way through the converter's two threads.
   expect(mibsRead).toBeLessThanOrEqual(32 + 12);
   fail(BROKEN);
   await expect(putting).rejects.toBe(BROKEN);

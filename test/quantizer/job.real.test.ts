@@ -8,7 +8,6 @@ import { loadConfig } from '../../src/config';
 import { pinSource } from '../../src/platform/hub';
 import { COMMAND_PATH } from '../../src/platform/paths';
 import { openStore } from '../../src/platform/store';
-import { MIB } from '../../src/platform/units';
 import { quantizeToFile } from '../../src/quantizer/file';
 import { eventually } from '../support/eventually';
 import { type Hub, startHub } from '../support/hub-server';
@@ -80,10 +79,9 @@ test.each(['a folder', 'S3'])('a job that is killed goes on from what is in %s',
       : fs.existsSync(path.join(home, checkpoint));
 
   // The download hangs just short of its end.
-  hub.intercept(({ method, url, headers }, response) => {
-    if (method !== 'GET' || !url.endsWith('.safetensors') || headers.range) return false;
-    response.writeHead(200, { 'content-length': weights.length }).write(weights.subarray(0, -1));
-    return true;
+  hub.intercept(({ method, url, headers }) => {
+    const isLastRange = headers.range?.endsWith(`-${weights.length - 1}`);
+    return method === 'GET' && url.endsWith('.safetensors') && isLastRange;
   });
   const killed = start();
   try {
@@ -94,8 +92,7 @@ test.each(['a folder', 'S3'])('a job that is killed goes on from what is in %s',
     hub.intercept(undefined);
     const log = await text(start().stdout);
     expect(log).toMatch(/Kept \d+% .* from an earlier attempt[^]*Stored/);
-    const [, resumedAt] = /^bytes=(\d+)-/.exec(hub.requests.at(-1).headers.range);
-    expect(Number(resumedAt)).toBeGreaterThan(7 * MIB);
+    expect(Number(/Kept \d+% \(([\d.]+) MB/.exec(log)[1])).toBeGreaterThan(8);
     const stored = path.join(await store.materialize('wide', scratchFolder()), 'model.gguf');
     expect(fs.readFileSync(stored).equals(fs.readFileSync(expected))).toBe(true);
     expect(await hasCheckpoint()).toBeFalsy();

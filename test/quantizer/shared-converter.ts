@@ -1,8 +1,13 @@
 import type * as converter from '../../src/quantizer/converter';
 
 const real = jest.requireActual<typeof converter>('../../src/quantizer/converter');
-const shared = real.openConverter();
+const shared = real.openConverter({ threads: 2 });
 afterAll(() => shared.close());
+
+let converted = 0;
+
+/** The bytes of all pieces that have been passed to `convert`. */
+export const convertedBytes = (): number => converted;
 
 /** Lends the same real threads to every conversion. Starting one takes longer than a tiny model. */
 export function openConverter(): converter.Converter {
@@ -11,7 +16,10 @@ export function openConverter(): converter.Converter {
   return {
     threads: shared.threads,
     started: shared.threads,
-    convert: (...args) => noted(shared.convert(...args)),
+    convert(piece, bytes) {
+      converted += piece.end - piece.start;
+      return noted(shared.convert(piece, bytes));
+    },
     convertBetween: (...args) => noted(shared.convertBetween(...args)),
     close: async () => void (await Promise.allSettled(calls)),
   };

@@ -1,18 +1,10 @@
 import { setMaxListeners } from 'node:events';
 import type { IncomingMessage } from 'node:http';
-import { finished } from 'node:stream/promises';
 import { MIB } from '../units';
 import { type Remote, download, rangeOf } from './download';
-import {
-  HubUnavailable,
-  StatusError,
-  isFound,
-  pauseOrGiveUp,
-  request,
-  retrying,
-  timeoutError,
-} from './request';
-import type { ByteRange, HubAccess } from './source';
+import { receive } from './receive';
+import { HubUnavailable, StatusError, isFound, pauseOrGiveUp, request, retrying } from './request';
+import type { ByteRange } from './source';
 
 /** A range holds its buffer until the reader is done with it, so their product bounds the memory. */
 export const CONNECTIONS = 8;
@@ -133,19 +125,4 @@ class RangeFetcher {
       throw final;
     }
   }
-}
-
-/** Takes the body as events, since iterating would join chunks into new buffers. */
-async function receive(
-  response: IncomingMessage,
-  access: HubAccess,
-  take: (chunk: Buffer) => void,
-): Promise<void> {
-  const stall = (): void => void response.destroy(timeoutError(access));
-  const timer = setTimeout(stall, access.timeoutSeconds * 1000);
-  response.on('data', (chunk: Buffer) => {
-    timer.refresh();
-    take(chunk);
-  });
-  await finished(response).finally(() => clearTimeout(timer));
 }

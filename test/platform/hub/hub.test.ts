@@ -128,6 +128,13 @@ test('Retry-After is honoured', async () => {
   expect(Date.now() - refusedAt).toBeGreaterThanOrEqual(990);
 });
 
+test("the wait in the hub's RateLimit header is read", async () => {
+  const { hub, pin } = await setUp();
+  const ratelimit = '"api";r=7;t=900, "resolvers";r=0;t=400';
+  inject(hub, 1, (response) => response.writeHead(429, { ratelimit }).end());
+  await expect(readWeights(await pin())).rejects.toThrow(/answered 429, and asked to wait 400 s/);
+});
+
 test('a damaged download is noticed, and may be tried again', async () => {
   const { hub, pin } = await setUp();
   inject(hub, 1, (response) => response.end(Buffer.from(weights).fill(1, 9000, 9001)));

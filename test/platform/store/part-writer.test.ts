@@ -1,4 +1,4 @@
-import { PartWriter, partSize } from '../../../src/platform/store/part-writer';
+import { loadCheckpoints, PartWriter, partSize } from '../../../src/platform/store/part-writer';
 import { GIB, MIB } from '../../../src/platform/units';
 import { eventually } from '../../support/eventually';
 
@@ -26,4 +26,21 @@ it('sends four parts at once, and reads no further while they are on their way',
   await writing;
   await writer.complete();
   expect(sizes).toEqual([...Array(6).fill(8 * MIB), MIB]);
+});
+
+it("saves a bookmark's tail as it was, after its buffer has been used for later parts", async () => {
+  const saved = new Map();
+  const objects = {
+    write: async (name, bytes) => void saved.set(name, bytes),
+    read: async (name) => saved.get(name),
+  } as never;
+  const draft = { id: '', write: async () => 'etag' };
+  const start = { identity: '', finished: [], parts: [], tail: new Uint8Array() };
+  const writer = new PartWriter(objects, draft as never, 10, start);
+  await writer.write(Buffer.from('abc'));
+  await writer.mark({ mark: 'bookmark', note: 'after c' });
+  await writer.write(Buffer.alloc(100, 'x'));
+  await writer.suspend();
+  const [{ note, tail }] = await loadCheckpoints(objects, '');
+  expect([note, String(tail)]).toEqual(['after c', 'abc']);
 });
