@@ -393,8 +393,9 @@ describe('ready GGUF files', () => {
         for await (const chunk of source.read(file, range))
           yield fault(chunk, (received += chunk.length));
       }
-      await buildArtifact(order, { ...source, read }, store, () => {});
-      return received;
+      const lines = [];
+      await buildArtifact(order, { ...source, read }, store, (line) => lines.push(line));
+      return lines.join('\n');
     }
     const flip = (chunk, at) => (at > 39e6 ? chunk.map((byte) => ~byte) : chunk);
     await expect(attempt(flip)).rejects.toThrow(/arrived damaged/);
@@ -403,7 +404,7 @@ describe('ready GGUF files', () => {
       return chunk;
     };
     await expect(attempt(breakOff)).rejects.toThrow('broke off');
-    expect(await attempt((chunk) => chunk)).toBeLessThan(large.length / 2);
+    expect(await attempt((chunk) => chunk)).toMatch(/Kept [89]\d%/);
     expect(fs.readFileSync(path.join(store.locate('made'), 'model.gguf')).equals(large)).toBe(true);
   }, 30_000);
 
