@@ -8,7 +8,7 @@ import { type Gathered, type Position, START, gather } from './gather';
 import { PIECE_BYTES } from './layout';
 import { placesOf } from './piece';
 import type { ConversionPlan } from './plan';
-import { keptLine, progressLines, type ProgressListener } from './progress';
+import { keptLine, progressLines, type ProgressListener, rereadLine } from './progress';
 
 /** How many whole pieces may be on their way through the converter: these, and more for each thread. */
 const READ_AHEAD_PIECES = 2;
@@ -47,6 +47,7 @@ export function resumableConversion(
     async *resume(kept?: ResumePoint) {
       const from = kept ? (JSON.parse(kept.note) as Position) : START;
       if (kept) say(keptLine(kept.bytes, plan.facts.artifact_bytes));
+      if (from.done.digest) say(rereadLine(from.done.bytes));
       try {
         yield* inOrder(source, plan, from, kept?.bytes ?? 0, progressLines(say));
       } catch (error) {

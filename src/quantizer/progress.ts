@@ -22,3 +22,8 @@ export function keptLine(kept: number, total: number): string {
   const percent = Math.floor((100 * kept) / total);
   return `Kept ${percent}% (${formatBytes(kept)} of ${formatBytes(total)}) from an earlier attempt`;
 }
+
+/** Explains why a retry's download is quiet at first. */
+export function rereadLine(bytes: number): string {
+  return `Downloading ${formatBytes(bytes)} again, only to check the hub's hash`;
+}

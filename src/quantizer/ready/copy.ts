@@ -3,7 +3,7 @@ import type { ModelFiles } from '../../platform/hub/source';
 import { DamagedDownload, type Prefix, prefixAt, readInBulk } from '../../platform/hub/verify';
 import type { ResumePoint, StreamMarker, ResumableFile } from '../../platform/store/store';
 import { MIB } from '../../platform/units';
-import { keptLine, progressLines } from '../progress';
+import { keptLine, progressLines, rereadLine } from '../progress';
 import { damaged } from './cursor';
 import type { CopyPlan } from './index';
 
@@ -34,6 +34,7 @@ export function resumableCopy(
       let written = kept?.bytes ?? opening.length;
       if (kept) say(keptLine(kept.bytes, facts.artifact_bytes));
       else if (opening.length > 0) yield opening;
+      if (from.done.digest) say(rereadLine(from.done.bytes));
       try {
         for (let span = from.span; span < spans.length; span++) {
           for await (const item of copySpan(
