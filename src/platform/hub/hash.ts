@@ -3,6 +3,7 @@ import path from 'node:path';
 import { Worker } from 'node:worker_threads';
 import { PACKAGE_ROOT } from '../paths';
 import { MIB } from '../units';
+import { free } from './free';
 import type { SourceFile } from './source';
 
 const THREAD_PATH = path.join(PACKAGE_ROOT, 'dist', 'platform', 'hub', 'hash-thread.js');
@@ -87,6 +88,8 @@ class ThreadHash implements FileHash {
   async close(): Promise<void> {
     await Promise.allSettled(this.answers);
     await this.thread.terminate();
+    // Each shard has its own, and several shards' batches would pile up between collections.
+    for (const batch of this.spare.splice(0)) free(new Uint8Array(batch));
   }
 
   private send(): void {

@@ -1,11 +1,8 @@
 import type { IncomingMessage } from 'node:http';
 import { finished } from 'node:stream/promises';
-import { MessageChannel } from 'node:worker_threads';
+import { free } from './free';
 import { timeoutError } from './request';
 import type { HubAccess } from './source';
-
-const { port1: closedPort } = new MessageChannel();
-closedPort.close();
 
 /**
  * Hands `take` a body as fast as it comes, and fails if it stalls. Each chunk is freed after the call.
@@ -36,10 +33,4 @@ export async function receive(
     clearTimeout(timer);
     socket.off('data', onParsed);
   }
-}
-
-/** Memory that is sent to a closed port is released at once. A view of a larger buffer is left alone. */
-function free({ buffer, length }: Buffer): void {
-  if (length > 0 && length === buffer.byteLength)
-    closedPort.postMessage(null, [buffer as ArrayBuffer]);
 }

@@ -2,11 +2,13 @@ import { createCipheriv } from 'node:crypto';
 import fs from 'node:fs';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import path from 'node:path';
+import { jest } from '@jest/globals';
 import { cacheRepository, pinSource } from '../../../src/platform/hub';
 import { CONNECTIONS, RANGE_BYTES } from '../../../src/platform/hub/parallel';
 import { Refusal } from '../../../src/platform/refusal';
 import { eventually } from '../../support/eventually';
 import { type Hub, type HubRequest, startHub } from '../../support/hub-server';
+import { startPrivateNetwork } from '../../support/private-network';
 import { scratchFolder } from '../../support/scratch';
 
 const REPO = 'acme/large';
@@ -166,6 +168,18 @@ test.each([
   const error = await expectWeights(await open(server())).catch((thrown: Error) => thrown);
   expect(error).toBeInstanceOf(Refusal);
   expect(String(error)).toMatch(/has changed/);
+});
+
+test('ranges pass through a proxy', async () => {
+  const network = await startPrivateNetwork({ 'hub.test': hub.url });
+  const env = jest.replaceProperty(process, 'env', { HTTP_PROXY: network.url });
+  try {
+    await expectWeights(await open(hub, { endpoint: 'http://hub.test' }));
+    expect(rangesAskedOf(hub)).toContain(restFrom((RANGES - 1) * RANGE_BYTES));
+  } finally {
+    env.restore();
+    network.stop();
+  }
 });
 
 test('an abort ends every connection, with its reason', async () => {
