@@ -22,7 +22,8 @@ export async function* downloadInParallel(
 ): AsyncIterable<Uint8Array> {
   const end = Math.min(range.end, remote.size ?? Infinity);
   if (end === Infinity || end - range.start <= 2 * RANGE_BYTES) {
-    return yield* download(remote, range);
+    yield* download(remote, range);
+    return;
   }
   const fetcher = new RangeFetcher(remote);
   const window: { buffer: Buffer; arrived: Promise<boolean> }[] = [];
