@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import type { ModelFiles } from '../platform/hub/source';
 import { DamagedDownload } from '../platform/hub/verify';
 import type { ResumePoint, StreamMarker, ResumableFile } from '../platform/store/store';
-import { openConverter } from './converter';
+import { openConverter, threadsFor } from './converter';
 import { EarlyPieces } from './early-pieces';
 import { type Gathered, type Position, START, gather } from './gather';
 import { PIECE_BYTES } from './layout';
@@ -15,7 +15,6 @@ const READ_AHEAD_PIECES = 2;
 const PIECES_PER_THREAD = 2;
 /** A smaller piece counts as this large. */
 const LEAST_PIECE_BYTES = PIECE_BYTES / 8;
-const MOST_SPARE = 8;
 
 /** The GGUF file's bytes. It reads each shard once, only as fast as the consumer takes them. */
 export function convert(
@@ -70,6 +69,7 @@ async function* inOrder(
     yield opening;
   }
   const early = new EarlyPieces();
+  const threads = threadsFor({ shards });
   const spare: ArrayBufferLike[] = [];
   const pieces = gather(source, shards, from, (length) => {
     const isUsual = length > LEAST_PIECE_BYTES && length <= PIECE_BYTES;
@@ -78,7 +78,7 @@ async function* inOrder(
     );
   });
   try {
-    for await (const { piece, bytes, next, endsShard } of converted(pieces)) {
+    for await (const { piece, bytes, next, endsShard } of converted(pieces, threads)) {
       for (const [start, output] of placesOf(piece, bytes)) {
         if (start === written) {
           written += output.length;
@@ -90,8 +90,7 @@ async function* inOrder(
         } else await early.hold(start, output);
       }
       // Fresh memory for each piece would cost as much as converting it.
-      if (bytes.buffer.byteLength === PIECE_BYTES && spare.length < MOST_SPARE)
-        spare.push(bytes.buffer);
+      if (bytes.buffer.byteLength === PIECE_BYTES) spare.push(bytes.buffer);
       onProgress?.(written, facts.artifact_bytes);
       // A bookmark is valid only when no piece is held back, so that the output matches the hash.
       if (early.isEmpty) yield { mark: 'bookmark', note: JSON.stringify(await next()) };
@@ -103,12 +102,15 @@ async function* inOrder(
 }
 
 /** Converts several pieces at once, and gives them back in their order of arrival. */
-async function* converted(pieces: AsyncIterable<Gathered>): AsyncIterable<Gathered> {
-  const converter = openConverter();
+async function* converted(
+  pieces: AsyncIterable<Gathered>,
+  threads: number,
+): AsyncIterable<Gathered> {
+  const converter = openConverter({ threads });
   const queue: { result: Promise<Gathered>; bytes: number; isDone: boolean }[] = [];
   const isFull = (): boolean =>
     queue.reduce((total, { bytes }) => total + bytes, 0) >=
-    (READ_AHEAD_PIECES + PIECES_PER_THREAD * converter.started) * PIECE_BYTES;
+    (READ_AHEAD_PIECES + PIECES_PER_THREAD * threads) * PIECE_BYTES;
   let failure: { error: unknown } | undefined;
   async function* untilFailure(): AsyncIterable<Gathered> {
     try {

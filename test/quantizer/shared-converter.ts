@@ -4,6 +4,8 @@ const real = jest.requireActual<typeof converter>('../../src/quantizer/converter
 const shared = real.openConverter({ threads: 2 });
 afterAll(() => shared.close());
 
+export const threadsFor = (): number => shared.threads;
+
 let converted = 0;
 
 /** The bytes of all pieces that have been passed to `convert`. */
@@ -15,7 +17,6 @@ export function openConverter(): converter.Converter {
   const noted = <T>(call: Promise<T>) => (calls.push(call), call);
   return {
     threads: shared.threads,
-    started: shared.threads,
     convert(piece, bytes) {
       converted += piece.end - piece.start;
       return noted(shared.convert(piece, bytes));
