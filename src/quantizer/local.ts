@@ -1,7 +1,7 @@
 import fs from 'node:fs/promises';
 import { readBytes } from '../platform/hub/contents';
 import type { ModelFiles, SourceFile } from '../platform/hub/source';
-import { openConverter } from './converter';
+import { openConverter, threadsFor } from './converter';
 import type { Piece } from './piece';
 import type { ConversionPlan } from './plan';
 import type { ProgressListener } from './progress';
@@ -24,7 +24,7 @@ export async function convertLocally(
   plan: LocalPlan,
   outPath: string,
   onProgress?: ProgressListener,
-  threads?: number,
+  threads = threadsFor(plan),
 ): Promise<void> {
   const output = await fs.open(outPath, 'wx');
   const converter = openConverter({ threads });
