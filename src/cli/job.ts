@@ -61,7 +61,7 @@ async function runJob(signal: AbortSignal): Promise<JobResult> {
   const source = openSource(order.source, hubAccess(config, config.HF_TOKEN), signal);
   const store = await openStore(config);
   try {
-    await engineOf(order).buildArtifact(order, { source, store, config, say: console.log, signal });
+    await engineOf(order).buildArtifact(order, { source, store, say: console.log });
     return { outcome: 'succeeded' };
   } finally {
     store.close();

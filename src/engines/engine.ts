@@ -75,7 +75,5 @@ export interface Engine extends Server {
 export interface JobContext {
   source: ModelSource;
   store: ArtifactStore;
-  config: Config;
   say: (line: string) => void;
-  signal?: AbortSignal;
 }

@@ -7,8 +7,8 @@ import type { Piece } from './piece';
 import type { ConversionPlan } from './plan';
 import type { Descriptors, Reply, Task } from './thread';
 
-/** Each costs about 15 MB, and with any but the K kernels this many outrun a disk or a network. */
-const ENOUGH_THREADS = 4;
+/** This many outrun a disk or a network. Each costs about 15 MB, so more would pass 400 MB. */
+const ENOUGH_THREADS = { kTypes: 6, others: 4 };
 
 export interface Converter {
   readonly threads: number;
@@ -28,7 +28,8 @@ interface Thread {
 
 export function threadsFor({ shards }: Pick<ConversionPlan, 'shards'>): number {
   const isSlow = shards.some(({ pieces }) => pieces.some(({ type }) => type.endsWith('_k')));
-  return Math.min(isSlow ? Infinity : ENOUGH_THREADS, os.availableParallelism(), cpuLimit());
+  const enough = isSlow ? ENOUGH_THREADS.kTypes : ENOUGH_THREADS.others;
+  return Math.min(enough, os.availableParallelism(), cpuLimit());
 }
 
 /** Node 20 counts all of a host's cores, whatever a container may use. */

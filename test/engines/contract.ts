@@ -35,7 +35,7 @@ export function describeEngine(engine: Engine, findProgram: () => Promise<string
     const build = () =>
       engine.buildArtifact(
         { engine: engine.name, artifact: 'tiny', source: source.pinned, quantization: TYPE },
-        { source, store, config, say() {} },
+        { source, store, say() {} },
       );
     const complete = (fields = {}, signal?: AbortSignal) =>
       inference.complete(

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import fs from 'node:fs';
 import net from 'node:net';
-import { pipeline as streamPipeline, Readable } from 'node:stream';
+import { pipeline as streamPipeline } from 'node:stream';
 import tls from 'node:tls';
 import { jest } from '@jest/globals';
 import { loadConfig } from '../../src/config';
@@ -11,6 +11,7 @@ import { kserveManifests } from '../../src/platform/runtime/kubernetes/manifests
 import { S3Store } from '../../src/platform/store/s3';
 import { diagnose } from '../../src/stack/doctor';
 import { describeServices } from '../platform/runtime/contract';
+import { incoming, PROVENANCE } from '../platform/store/contract';
 import { makeCertificates } from '../support/certificates';
 import { type ClusterPipeline, NAMESPACE, startClusterPipeline } from '../support/cluster-pipeline';
 import { pathOf } from '../support/cluster/api';
@@ -133,18 +134,10 @@ test("doctor's dry runs pass KServe's webhooks", async () => {
 
 test('an artifact of several files arrives whole, in a container from another image', async () => {
   const texts = { 'config.json': '{}', 'model-1.safetensors': 'one', 'model-2.safetensors': 'two' };
-  const files = Object.entries(texts).map(([name, text]) => ({
-    name,
-    bytes: text.length,
-    chunks: Readable.from([Buffer.from(text)]),
-  }));
-  await rig.store.put('folder', files, {});
+  const files = Object.entries(texts).map(([name, text]) => incoming(name, Buffer.from(text)));
+  await rig.store.put('folder', files, PROVENANCE);
   // Its name begins with the other's, and nothing of it may arrive.
-  await rig.store.put(
-    'folder-2',
-    [{ name: 'other', bytes: 1, chunks: Readable.from([Buffer.from('x')]) }],
-    {},
-  );
+  await rig.store.put('folder-2', [incoming('other', Buffer.from('x'))], PROVENANCE);
   const command = [
     '/bin/sh',
     '-c',

@@ -185,8 +185,9 @@ test('a stalled store stops the download', async () => {
   let fail: (error: Error) => void;
   const stalled = new Promise<never>((_, reject) => (fail = reject));
   const write = jest.fn(() => stalled);
-  const writer = { begin: async () => ({ write }) };
-  const file = { name: 'f', bytes, chunks: convert({ read } as never, plan as never) };
+  const writer = { begin: async () => ({ write }), read: async () => undefined };
+  const resume = () => convert({ read } as never, plan as never);
+  const file = { name: 'f', bytes, recipe: '', resume };
   const putting = putArtifact(writer as never, async () => undefined, [file], PROVENANCE);
   await eventually(() => write.mock.calls.length >= 4);
   await sleep(300);

@@ -6,7 +6,7 @@ afterEach(() => jest.restoreAllMocks());
 
 test.each([
   ['q8_0', 'max 100000\n', 4],
-  ['q4_k', 'max 100000\n', 64],
+  ['q4_k', 'max 100000\n', 6],
   ['q4_k', '250000 100000\n', 3],
 ])('on 64 cores, %s with a cpu.max of %j gets %i threads', (type, limit, threads) => {
   jest.spyOn(os, 'availableParallelism').mockReturnValue(64);

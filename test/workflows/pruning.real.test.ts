@@ -1,7 +1,5 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { Readable } from 'node:stream';
-import { openStore } from '../../src/platform/store';
 import { connect } from '../../src/client';
 import { loadConfig } from '../../src/config';
 import { ENGINES } from '../../src/engines';
@@ -9,6 +7,7 @@ import { isAlive } from '../../src/platform/processes';
 import { openRuntime } from '../../src/platform/runtime';
 import { openStore } from '../../src/platform/store';
 import { openRegistry } from '../../src/registry';
+import { incoming } from '../platform/store/contract';
 import { eventually } from '../support/eventually';
 import { recordHistory } from '../support/histories';
 import { type Pipeline, startPipeline } from '../support/pipeline';
@@ -179,12 +178,7 @@ test('a service that dies is brought back, and one that keeps dying is deactivat
   // Through the store, so that its hashes hold and only the engine objects.
   const replaceWith = async (bytes: Buffer) => {
     await store.remove('acme-frail-v1');
-    const chunks = Readable.from([bytes]);
-    await store.put(
-      'acme-frail-v1',
-      [{ name: 'model.gguf', bytes: bytes.length, chunks }],
-      manifest,
-    );
+    await store.put('acme-frail-v1', [incoming('model.gguf', bytes)], manifest);
   };
   await pipeline.kill('worker');
   await pipeline.kill('services', 'acme-frail-v1');

@@ -19,7 +19,7 @@ import {
 } from './manifest';
 import { putArtifact } from './put';
 import {
-  type ArtifactFiles,
+  type ResumableFile,
   type ArtifactStore,
   type Manifest,
   type Provenance,
@@ -46,7 +46,7 @@ export class FolderStore implements ArtifactStore {
     return this.onDisk(spaceAt(this.root));
   }
 
-  async put(artifact: string, files: ArtifactFiles, provenance: Provenance): Promise<Manifest> {
+  async put(artifact: string, files: ResumableFile[], provenance: Provenance): Promise<Manifest> {
     const writer = folderWriter(this.locate(artifact), (operation) => this.onDisk(operation));
     return putArtifact(writer, () => this.remove(artifact), files, provenance);
   }

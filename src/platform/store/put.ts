@@ -10,43 +10,27 @@ import {
   partSize,
   saveCheckpoint,
 } from './part-writer';
-import type {
-  ArtifactFiles,
-  IncomingFile,
-  Manifest,
-  StreamMarker,
-  Provenance,
-  ResumableFile,
-  ObjectWriter,
-} from './store';
-
-type File = ArtifactFiles[number];
+import type { Manifest, StreamMarker, Provenance, ResumableFile, ObjectWriter } from './store';
 
 const EMPTY = { note: '', parts: [], tail: new Uint8Array() };
 
 export async function putArtifact(
   objects: ObjectWriter,
   remove: () => Promise<void>,
-  files: ArtifactFiles,
+  files: ResumableFile[],
   provenance: Provenance,
 ): Promise<Manifest> {
   const size = partSize(sum(files.map(({ bytes }) => bytes)));
   try {
-    const entries = isResumable(files)
-      ? await resumeFiles(objects, remove, files, size, identityOf(files, provenance))
-      : await writeFiles(objects, remove, files, size);
+    const entries = await resumeFiles(objects, remove, files, size, identityOf(files, provenance));
     const manifest: Manifest = { format: 1, ...provenance, files: entries };
     await objects.write(MANIFEST_FILE, serializeManifest(manifest));
     return manifest;
   } catch (error) {
     // The first error is the one that explains. If the store is down, undo removes what is left.
-    if (!isResumable(files) || error instanceof Refusal) await remove().catch(() => undefined);
+    if (error instanceof Refusal) await remove().catch(() => undefined);
     throw error;
   }
-}
-
-function isResumable(files: ArtifactFiles): files is ResumableFile[] {
-  return files.some((file) => 'resume' in file);
 }
 
 function identityOf(files: ResumableFile[], provenance: Provenance): string {
@@ -54,22 +38,6 @@ function identityOf(files: ResumableFile[], provenance: Provenance): string {
   const made = [source.repo, source.revision, engine, quantization, converter_version];
   const recipes = files.flatMap(({ name, bytes, recipe }) => [plainName(name), bytes, recipe]);
   return JSON.stringify([...made, ...recipes]);
-}
-
-async function writeFiles(
-  objects: ObjectWriter,
-  remove: () => Promise<void>,
-  files: IncomingFile[],
-  size: number,
-): Promise<FileEntry[]> {
-  await remove();
-  const entries: FileEntry[] = [];
-  for (const file of files) {
-    const draft = await objects.begin(plainName(file.name), size);
-    const writer = new PartWriter(objects, draft, size, { ...EMPTY, identity: '', finished: [] });
-    entries.push(await writeFile(writer, file, file.chunks));
-  }
-  return entries;
 }
 
 async function resumeFiles(
@@ -113,7 +81,7 @@ async function holdsAll(objects: ObjectWriter, files: FileEntry[]): Promise<bool
 /** However it ends, no request is still running. */
 async function writeFile(
   writer: PartWriter,
-  { name, bytes }: File,
+  { name, bytes }: ResumableFile,
   chunks: AsyncIterable<Uint8Array | StreamMarker>,
 ): Promise<FileEntry> {
   const wrongSize = (found: number | string): Error =>

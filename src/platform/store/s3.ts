@@ -17,7 +17,7 @@ import {
 import { putArtifact } from './put';
 import type { Bucket } from './s3-bucket';
 import type {
-  ArtifactFiles,
+  ResumableFile,
   ArtifactStore,
   Manifest,
   Provenance,
@@ -56,7 +56,7 @@ export class S3Store implements ArtifactStore {
     return Promise.resolve(undefined);
   }
 
-  put(artifact: string, files: ArtifactFiles, provenance: Provenance): Promise<Manifest> {
+  put(artifact: string, files: ResumableFile[], provenance: Provenance): Promise<Manifest> {
     const writer = s3Writer(this.bucket, (name) => this.key(artifact, name));
     return putArtifact(writer, () => this.remove(artifact), files, provenance);
   }

@@ -15,12 +15,6 @@ export interface Manifest extends Provenance {
   files: { name: string; bytes: number; part_bytes: number; part_sha256: string[] }[];
 }
 
-export interface IncomingFile {
-  name: string;
-  bytes: number;
-  chunks: AsyncIterable<Uint8Array>;
-}
-
 /** What a producer tells the store between the chunks of a resumable file. */
 export type StreamMarker =
   /** Given `note`, the producer could go on from here. */
@@ -45,11 +39,9 @@ export interface ResumableFile {
   resume(kept?: ResumePoint): AsyncIterable<Uint8Array | StreamMarker>;
 }
 
-export type ArtifactFiles = IncomingFile[] | ResumableFile[];
-
 /**
  * Keeps artifacts, each a named set of files. A fault of the store itself is thrown as
- * `StoreUnavailable`; an error from `chunks` passes through unchanged.
+ * `StoreUnavailable`; an error from a file's `resume` passes through unchanged.
  */
 export interface ArtifactStore {
   /** Creates the folder or bucket if it is missing, and returns whether it did. */
@@ -61,10 +53,10 @@ export interface ArtifactStore {
   /** Undefined where the store cannot tell. */
   space(): Promise<Space | undefined>;
   /**
-   * Writes the files, then the manifest. On failure it leaves nothing, except that resumable files
-   * stay for the next attempt after anything but a `Refusal`.
+   * Writes the files, then the manifest. After a failure, what it wrote stays for the next attempt,
+   * unless that was a `Refusal`.
    */
-  put(artifact: string, files: ArtifactFiles, provenance: Provenance): Promise<Manifest>;
+  put(artifact: string, files: ResumableFile[], provenance: Provenance): Promise<Manifest>;
   readManifest(artifact: string): Promise<Manifest | undefined>;
   /** Whether files that services read in place are missing or altered. A download checks its own. */
   isDamaged(artifact: string): Promise<boolean>;

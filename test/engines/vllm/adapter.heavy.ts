@@ -32,7 +32,7 @@ describeScenarios(async (name) => {
       : await vllm.inspect(source, 'none');
   const store = await openStore(config);
   const order = { artifact: name, source: source.pinned, quantization: 'none' } as const;
-  await vllm.buildArtifact(order, { source, store, config, say() {} });
+  await vllm.buildArtifact(order, { source, store, say() {} });
 
   const { tokenizer } = facts;
   const shape = shapeService(vllm, facts, 0, { slots: 2, context: 256 });

@@ -1,6 +1,7 @@
 import { connectInference } from '../../../src/engines/llama-cpp/connect';
 import { eventually } from '../../support/eventually';
 import { newWatcher, type Rig, runJob, serve } from '../../support/runtime-rig';
+import { incoming, PROVENANCE } from '../store/contract';
 
 interface Setting {
   rig: Rig;
@@ -80,10 +81,8 @@ export function describeServices(name: string, setting: () => Setting) {
     it('is refused when the engine cannot read its model', async () => {
       const { rig, settings } = setting();
       const runtime = await rig.runtime(settings);
-      const chunks = (async function* () {
-        yield Buffer.from('not a model');
-      })();
-      await rig.store.put('garbage', [{ name: 'model.gguf', bytes: 11, chunks }], {});
+      const file = incoming('model.gguf', Buffer.from('not a model'));
+      await rig.store.put('garbage', [file], PROVENANCE);
       expect(await serve(runtime, rig.service('broken', 'garbage'))).toEqual({
         outcome: 'refused',
         cause: expect.stringContaining('llama-server cannot load this model'),

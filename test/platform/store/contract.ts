@@ -30,7 +30,7 @@ export function incoming(name, data, before = async (offset) => void offset) {
       yield reused.subarray(0, data.copy(reused, 0, offset));
     }
   }
-  return { name, bytes: data.length, chunks: chunks() };
+  return { name, bytes: data.length, recipe: sha256(data), resume: chunks };
 }
 
 export const BROKEN = new Error('the hub went away');
@@ -132,9 +132,9 @@ export function storeContract(open: () => Promise<ArtifactStore>) {
     expect(seen).toEqual([['a'], undefined]);
   });
 
-  it("passes the source's error on unchanged, and leaves nothing", async () => {
+  it("passes the source's refusal on unchanged, and leaves none of its files", async () => {
     await store.prepare();
-    const failure = new Error('the hub went away');
+    const failure = new Refusal('the file has changed');
     const breaks = async (offset) => (offset > 10 * MIB ? Promise.reject(failure) : undefined);
     const files = [incoming('small', small), incoming('large', large, breaks)];
     await expect(store.put('a', files, PROVENANCE)).rejects.toBe(failure);
@@ -214,7 +214,7 @@ export function storeContract(open: () => Promise<ArtifactStore>) {
     await store.prepare();
     const put = store.put('a', [{ ...incoming('f', small), bytes }], PROVENANCE);
     await expect(put).rejects.toThrow(`should have ${bytes} bytes`);
-    expect(await store.list()).toEqual([]);
+    expect(await store.readManifest('a')).toBeUndefined();
   });
 
   it('removes one artifact, repeatably, and spares one whose name starts the same', async () => {

@@ -8,6 +8,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { S3 } from '@aws-sdk/client-s3';
 import { jest } from '@jest/globals';
 import { loadConfig } from '../../../src/config';
+import { Refusal } from '../../../src/platform/refusal';
 import { openStore, StoreUnavailable } from '../../../src/platform/store';
 import { MIB } from '../../../src/platform/units';
 import { checkStore } from '../../../src/stack/storage-checks';
@@ -124,32 +125,31 @@ describe('behind a proxy that injects faults', () => {
     expect(sha256(await Body.transformToByteArray())).toBe(sha256(data));
   });
 
-  it('aborts the upload when a part keeps failing', async () => {
+  it('gives up when a part keeps failing, and keeps the upload for a retry', async () => {
     intercept = (request, response) =>
       request.url.includes('partNumber=2') && request.resume() && response.writeHead(500).end();
     await expect(putModel()).rejects.toThrow(/HTTP 500/);
-    expect(await uploads()).toEqual([]);
-    expect(await store.list()).toEqual([]);
+    expect(await uploads()).toHaveLength(1);
+    expect(await store.readManifest('a')).toBeUndefined();
   });
 
   it('aborts an upload only once the parts on their way have been answered', async () => {
     const events = [];
-    let failures = 0;
-    let giveUp;
-    const hasGivenUp = new Promise((resolve) => (giveUp = resolve));
+    let arrive;
+    const hasArrived = new Promise((resolve) => (arrive = resolve));
     intercept = (request, response) => {
       if (request.method === 'DELETE') events.push('abort');
-      if (request.url.includes('partNumber=2')) {
-        if (++failures === 3) giveUp();
-        return request.resume() && response.writeHead(500).end();
-      }
       if (!request.url.includes('partNumber=1')) return false;
-      request.resume();
-      return hasGivenUp
-        .then(() => sleep(500))
-        .then(() => (events.push('part'), response.writeHead(200, { etag: '"1"' }).end()));
+      arrive(request.resume());
+      return sleep(500).then(
+        () => (events.push('part'), response.writeHead(200, { etag: '"1"' }).end()),
+      );
     };
-    await expect(putModel()).rejects.toThrow(/HTTP 500/);
+    const refusal = new Refusal('The file has changed.');
+    const refused = incoming('model.gguf', data, async (offset) => {
+      if (offset > 10 * MIB) await hasArrived.then(() => Promise.reject(refusal));
+    });
+    await expect(store.put('a', [refused], PROVENANCE)).rejects.toBe(refusal);
     expect(events).toEqual(['part', 'abort']);
   });
 

@@ -22,7 +22,8 @@ async function openStandIn(_config, store) {
         await fetch(`${url}/job`, { method: 'POST', body: '{}', signal: watcher.signal })
       ).text();
       const { artifact, ...recipe } = orders.get(name);
-      const file = { name: 'model.gguf', bytes: 4, chunks: Readable.from([Buffer.from('GGUF')]) };
+      const resume = () => Readable.from([Buffer.from('GGUF')]);
+      const file = { name: 'model.gguf', bytes: 4, recipe: '', resume };
       await store.put(artifact, [file], { ...recipe, engine: 'llama.cpp', converter_version: 1 });
       await watcher.onLines(0, ['Stored a stand-in']);
       return { outcome: 'succeeded' };
