@@ -16,7 +16,7 @@ import { writeLargeLlama } from './large-model';
 import { BUILDS, EXAMPLE, startServer } from './llama-server';
 import type { Benchmark, Row } from './measure';
 
-const BUILD = (process.env.BENCH_MEMORY_BUILD ?? 'Debian') as keyof typeof BUILDS;
+const BUILD = (process.env.BENCH_MEMORY_BUILD ?? 'conda-forge') as keyof typeof BUILDS;
 const GIGABYTES = Number(process.env.BENCH_MEMORY_GB ?? 0.8);
 const TYPE = (process.env.BENCH_MEMORY_TYPE ?? 'q8_0') as GgufQuantization;
 const CONTEXTS = (process.env.BENCH_MEMORY_CONTEXTS ?? '512,2048').split(',').map(Number);

@@ -1,19 +1,31 @@
-import { execFile } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
+import { createInterface } from 'node:readline';
+import { startTied } from '../../platform/processes/tied';
 
 /** The vector instructions that decide llama.cpp's speed: Linux's name for each, and its own. */
 const DECISIVE = { avx2: 'AVX2', asimddp: 'DOTPROD' };
 
-/** It says what it uses only when it starts to serve. This address cannot exist, so it ends there. */
-const START_AND_FAIL = [
-  ...['--verbose', '--offline', '--device', 'none'],
-  ...['--model', '/dev/null/none', '--host', '/dev/null/none.sock'],
+/**
+ * It says what it uses only when it starts to serve, and loses that line if it exits soon after.
+ * Given no model, it waits.
+ */
+const IDLE_SERVER = [
+  '--verbose',
+  '--offline',
+  '--device',
+  'none',
+  '--host',
+  '127.0.0.1',
+  '--port',
+  '0',
 ];
+const SYSTEM_INFO = /system_info:.*\| CPU :(.*)/;
 const START_SECONDS = 30;
 
 /** What the CPU has and the build does not use. Undefined also where either does not say. */
 export function unusedInstructions(cpuInfo: string, serverLog: string): string | undefined {
-  const used = /system_info:.*\| CPU :(.*)/.exec(serverLog)?.[1];
+  const used = SYSTEM_INFO.exec(serverLog)?.[1];
   const flags = /^(?:flags|Features)\s*:(.*)/m.exec(cpuInfo)?.[1]?.split(' ') ?? [];
   if (used === undefined) return undefined;
   return Object.entries(DECISIVE).find(
@@ -32,11 +44,22 @@ export function instructionsUnusedBy(server: string): Promise<string | undefined
 
 async function ask(server: string): Promise<string | undefined> {
   const cpuInfo = await readFile('/proc/cpuinfo', 'utf8').catch(() => '');
-  if (!cpuInfo) return undefined;
-  const log = await new Promise<string>((resolve) =>
-    execFile(server, START_AND_FAIL, { timeout: START_SECONDS * 1000 }, (_, stdout, stderr) =>
-      resolve(stdout + stderr),
-    ),
-  );
-  return unusedInstructions(cpuInfo, log);
+  return cpuInfo ? unusedInstructions(cpuInfo, await systemInfoOf(server)) : undefined;
+}
+
+async function systemInfoOf(server: string): Promise<string> {
+  // Its own variables could make it load a model, or log elsewhere.
+  const kept = Object.entries(process.env).filter(([name]) => !name.startsWith('LLAMA_'));
+  const env = { ...Object.fromEntries(kept), LLAMA_API_KEY: randomUUID() };
+  const { child, stop } = startTied(server, IDLE_SERVER, env);
+  child.on('error', () => undefined);
+  const timer = setTimeout(() => void stop(), START_SECONDS * 1000);
+  try {
+    for await (const line of createInterface(child.stderr)) if (SYSTEM_INFO.test(line)) return line;
+    return '';
+  } finally {
+    clearTimeout(timer);
+    child.stderr.resume();
+    await stop();
+  }
 }

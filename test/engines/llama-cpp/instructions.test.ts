@@ -1,4 +1,11 @@
-import { unusedInstructions } from '../../../src/engines/llama-cpp/instructions';
+import fs from 'node:fs';
+import fsPromises from 'node:fs/promises';
+import path from 'node:path';
+import {
+  instructionsUnusedBy,
+  unusedInstructions,
+} from '../../../src/engines/llama-cpp/instructions';
+import { scratchFolder } from '../../support/scratch';
 
 const START = '0.00.013.866 I system_info: n_threads = 2 (n_threads_batch = 2) / 2 | CPU : ';
 // The first two are what conda-forge's build 9222 and Debian's 11669 printed. The rest are model-written.
@@ -19,4 +26,13 @@ it.each([
   [undefined, RECENT_X64, 'error: invalid argument: --offline'],
 ])('names %s as what the CPU has and the build lacks (%#)', (expected, cpu, log) => {
   expect(unusedInstructions(cpu, log)).toBe(expected);
+});
+
+it('waits for a log that comes late, and then ends the server', async () => {
+  const server = path.join(scratchFolder(), 'llama-server');
+  const script = `echo $$ >"$0.pid"; sleep 0.2; echo '${CONDA}' >&2; exec sleep 600`;
+  fs.writeFileSync(server, `#!/bin/sh\n${script}\n`, { mode: 0o755 });
+  jest.spyOn(fsPromises, 'readFile').mockResolvedValueOnce(RECENT_X64);
+  expect(await instructionsUnusedBy(server)).toBe('AVX2');
+  expect(() => process.kill(Number(fs.readFileSync(`${server}.pid`, 'utf8')), 0)).toThrow('ESRCH');
 });

@@ -1,4 +1,4 @@
-import { type ChildProcess, spawn } from 'node:child_process';
+import type { ChildProcess } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { mkdir } from 'node:fs/promises';
@@ -9,6 +9,7 @@ import { engineOf } from '../../../engines';
 import type { Inference } from '../../../engines/inference';
 import { cacheRepository, hubAccess, pinSource } from '../../../platform/hub';
 import { freePort } from '../../../platform/processes';
+import { startTied } from '../../../platform/processes/tied';
 import { ensureProgram } from '../../../platform/programs';
 import { CONVERTER_VERSION, MODEL_FILE, quantizeToFile } from '../../../quantizer';
 import { EMBEDDER_SERVICE, type Embedder, EMBEDDER_QUANTIZATION, EMBEDDER_REPO } from './embedder';
@@ -16,12 +17,6 @@ import { EMBEDDER_SERVICE, type Embedder, EMBEDDER_QUANTIZATION, EMBEDDER_REPO }
 const HOST = '127.0.0.1';
 const START_SECONDS = 120;
 const LOG_TAIL_CHARACTERS = 1500;
-
-/**
- * Runs its arguments, and kills its own process group once standard input closes. That happens
- * however the parent ends, even by SIGKILL, which no signal handler would see.
- */
-const DIE_WITH_PARENT = 'exec 3<&0; (read _ <&3; kill -9 0) >/dev/null 2>&1 & exec "$@"';
 
 export interface EmbedderProcess {
   embedder: Embedder;
@@ -42,19 +37,10 @@ export async function startEmbedder(
     at,
     config,
   );
-  const server = spawn('/bin/sh', ['-c', DIE_WITH_PARENT, 'sh', program, ...args], {
-    env: { ...process.env, ...env, ...secrets },
-    stdio: ['pipe', 'ignore', 'pipe'],
-    detached: true,
-  });
+  const { child: server, stop } = startTied(program, args, { ...process.env, ...env, ...secrets });
   let log = '';
   server.stderr.on('data', (chunk) => (log = (log + String(chunk)).slice(-LOG_TAIL_CHARACTERS)));
   server.on('error', (error) => (log += error.message));
-  const closed = new Promise((resolve) => server.once('close', resolve));
-  const stop = async (): Promise<void> => {
-    server.stdin.destroy();
-    await closed;
-  };
 
   const embedder = engine.connect({ url: `http://${HOST}:${at.port}`, key: at.key });
   if (await becomesHealthy(embedder, server)) return { embedder, stop };
