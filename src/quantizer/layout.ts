@@ -3,7 +3,6 @@ import { MIB, formatBytes } from '../platform/units';
 import type { TensorRule } from './families/family';
 import { type TensorEntry, aligned, countValues, encodedBytes } from './gguf';
 import type { Piece } from './piece';
-import { FLOAT_BYTES } from './safetensors';
 import type { MatchedTensor } from './tensors';
 import type { TypeMix } from './type-mix';
 
@@ -63,7 +62,8 @@ export function cutIntoPieces(
   const { type } = entryFor(rule, mix);
   const [rows = 1, rowLength = 1] = tensor.shape;
   const rowsTogether = rearrange?.kind === 'transpose' ? rows : (rearrange?.headSize ?? 1);
-  const unit = rowsTogether * rowLength * FLOAT_BYTES[dtype];
+  const valueBytes = (tensor.end - tensor.start) / countValues(tensor.shape);
+  const unit = rowsTogether * rowLength * valueBytes;
   if (unit > MAX_PIECE_BYTES) {
     throw new Refusal(
       `The tensor ${name} would need ${formatBytes(unit)} in memory at once, and the limit is ` +
@@ -73,7 +73,7 @@ export function cutIntoPieces(
   const step = unit * Math.max(1, Math.floor(pieceBytes / unit));
   const isPadded = !stack || stack.index === stack.count - 1;
   const outputAt = (offset: number): number => {
-    const bytes = encodedBytes((offset - tensor.start) / FLOAT_BYTES[dtype], type);
+    const bytes = encodedBytes((offset - tensor.start) / valueBytes, type);
     return isPadded && offset === tensor.end ? aligned(outputStart + bytes) : outputStart + bytes;
   };
 
