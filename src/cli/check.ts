@@ -3,7 +3,7 @@ import { membersOf } from '../chat/composite';
 import { submissionLimits } from '../chat/generation-input';
 import type { Findings, SubmissionInput } from '../client';
 import { type Config, loadConfig } from '../config';
-import { readHubToken, tokenOption, type TokenOptions } from './options';
+import { BASE_MODEL_OPTION, readHubToken, tokenOption, type TokenOptions } from './options';
 import { printJson, withPaddock, type OutputOptions } from './session';
 import { SUBMISSION_ARGUMENT } from './submit';
 
@@ -12,16 +12,24 @@ export function addCheckCommand(program: Command): void {
     .command('check')
     .description('run Preflight alone, with no stack running')
     .argument('<submission>', SUBMISSION_ARGUMENT)
+    .option(...BASE_MODEL_OPTION)
     .addOption(tokenOption())
     .option('--json', 'print the findings and the normalized submission as JSON')
     .action(check);
 }
 
-async function check(argument: string, options: OutputOptions & TokenOptions): Promise<void> {
+async function check(
+  argument: string,
+  options: OutputOptions & TokenOptions & { baseModel?: string },
+): Promise<void> {
   const config = loadConfig();
   const token = readHubToken(options);
-  const { readSubmissionArgument } = await import('../submission/file.js');
-  const input = (await readSubmissionArgument(argument)) as SubmissionInput;
+  const { readSubmissionArgument, withOptions } = await import('../submission/file.js');
+  const given = { base_model: options.baseModel };
+  const input = (await withOptions(
+    await readSubmissionArgument(argument),
+    given,
+  )) as SubmissionInput;
   const { isSweep } = await import('../submission/sweep.js');
   if (isSweep(input)) return checkSweep(input, config, token, options);
   const { kindOfInput } = await import('../submission/composite-input.js');

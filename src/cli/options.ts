@@ -65,3 +65,8 @@ export async function openCard(
   for (const note of notesOn(card)) console.error(printable(`${file}: ${note}`));
   return { card, names };
 }
+
+export const BASE_MODEL_OPTION = [
+  '--base-model <model>',
+  "merge the adapter into this model, in place of its config's",
+] as const;

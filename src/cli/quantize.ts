@@ -4,10 +4,11 @@ import path from 'node:path';
 import type { Command } from 'commander';
 import { loadConfig } from '../config';
 import type { HubAccess, ModelSource } from '../platform/hub';
-import { isGgufName, type RepoReference, parseRepo } from '../platform/hub/reference';
+import { isGgufName, type ModelReference, parseRepo } from '../platform/hub/reference';
 import { Refusal } from '../platform/refusal';
 import { formatBytes, formatSeconds, round } from '../platform/units';
 import { GGUF_QUANTIZATIONS, type ModelFacts, type Quantization } from '../quantizer/model';
+import { BASE_MODEL_OPTION } from './options';
 import { print, withStopSignal } from './session';
 
 const TYPES = [...GGUF_QUANTIZATIONS, 'fp8'] as const;
@@ -16,11 +17,12 @@ interface Options {
   out: string;
   type: string;
   file?: string;
+  baseModel?: string;
   json?: boolean;
 }
 
 interface Order {
-  reference: RepoReference;
+  reference: ModelReference;
   type: Quantization;
   out: string;
   access: HubAccess;
@@ -40,6 +42,7 @@ export function addQuantizeCommand(program: Command): void {
     .requiredOption('--out <file>', 'the GGUF file to write, or for fp8 a new folder')
     .option('--type <type>', `one of ${TYPES.join(', ')}`, 'q8_0')
     .option('--file <name>', 'copy this GGUF file from the model, without converting')
+    .option(...BASE_MODEL_OPTION)
     .option('--json', 'print the result as JSON')
     .action((model: string, options: Options) =>
       withStopSignal((signal) => quantize(model, options, signal)),
@@ -51,11 +54,16 @@ async function quantize(model: string, options: Options, signal: AbortSignal): P
   const type = parseType(options.type);
   const out = type === 'fp8' ? path.resolve(options.out) : parseOut(options.out);
   const reference = parseModel(model, options.file?.trim());
+  const base = options.baseModel?.trim();
+  if (base && reference.file)
+    throw new Refusal('A GGUF file takes no adapter. Remove --base-model.');
+  if (base) reference.base = asFolder(base) ?? base;
   const config = loadConfig();
   const { hubAccess } = await import('../platform/hub/index.js');
   const access = hubAccess(config, config.HF_TOKEN);
   const write = type === 'fp8' ? writeForVllm : writeGguf;
   const { source, facts } = await write({ reference, type, out, access, signal });
+  for (const note of facts.notes ?? []) console.error(`Note: ${note}`);
   const seconds = round((performance.now() - startedAt) / 1000, 2);
   const sizes = `${formatBytes(facts.artifact_bytes)} from ${formatBytes(facts.source_bytes)}`;
   const text = `Wrote ${out} (${facts.family}, ${sizes}) in ${formatSeconds(seconds)}`;
@@ -65,8 +73,11 @@ async function quantize(model: string, options: Options, signal: AbortSignal): P
 async function writeGguf({ reference, type, out, access, signal }: Order): Promise<Written> {
   const { notesOnType, pinModel, writeModel } = await import('../quantizer/index.js');
   const source = await pinModel(reference, type, access, signal);
-  const { repo, file } = source.pinned;
-  console.error(file ? `Copying ${file} from ${repo}` : `Converting ${repo} to ${type}`);
+  const {
+    label,
+    pinned: { file },
+  } = source;
+  console.error(file ? `Copying ${file} from ${label}` : `Converting ${label} to ${type}`);
   const facts = await writeModel(source, type, out, console.error);
   for (const note of notesOnType(source, facts, type)) console.error(`Note: ${note}`);
   return { source, facts };
@@ -80,7 +91,7 @@ async function writeForVllm({ reference, type, out, access, signal }: Order): Pr
   return { source, facts: await writeFolder(source, type, out, console.error) };
 }
 
-function parseModel(model: string, file: string | undefined): RepoReference {
+function parseModel(model: string, file: string | undefined): ModelReference {
   const local = asFolder(model.trim());
   const isFile =
     local && /\.gguf$/i.test(local) && statSync(local, { throwIfNoEntry: false })?.isFile();

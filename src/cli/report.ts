@@ -52,7 +52,8 @@ function summary(record: SubmissionRecord): string[] {
     Members: record.members.join(', '),
     'Called by': record.dependents.join(', '),
     [record.kind === 'model' ? 'Model' : 'Kind']:
-      record.model_repo + (revision ? ` at ${revision.slice(0, 12)}` : ''),
+      record.model_repo + at(revision) + (record.subfolder ? ` (${record.subfolder})` : ''),
+    'Merged into': record.base_model && record.base_model + at(record.base_revision),
     Weights:
       parameters &&
       `${formatParameters(parameters)} parameters, ${record.quantization}, on ${record.engine}`,
@@ -130,4 +131,8 @@ function profile(measured: Profile, throughput: number | null): string[] {
 
 function describeUnfinished({ state, cause }: Profile): string {
   return cause ? `${state}. ${cause}` : state;
+}
+
+function at(revision: string | null | undefined): string {
+  return revision ? ` at ${revision.slice(0, 12)}` : '';
 }

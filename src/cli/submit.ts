@@ -1,6 +1,12 @@
 import type { Command } from 'commander';
 import type { Paddock, SubmissionInput, SubmissionRecord } from '../client';
-import { readHubToken, tokenOption, type TokenOptions, labelsOption } from './options';
+import {
+  BASE_MODEL_OPTION,
+  readHubToken,
+  tokenOption,
+  type TokenOptions,
+  labelsOption,
+} from './options';
 import { failOnOutcomes, milestoneOf, type VerdictOptions, withVerdictOptions } from './outcomes';
 import { printFullRecord, printVerdict, requireServed, showProgress, withPaddock } from './session';
 
@@ -13,6 +19,7 @@ const PREFLIGHT_WAIT_MS = 10_000;
 interface Options extends VerdictOptions, TokenOptions {
   label?: string[];
   engine?: string;
+  baseModel?: string;
   baseline?: string;
   checks?: string;
   conversations?: string;
@@ -24,6 +31,7 @@ export function addSubmitCommand(program: Command): void {
     .description('submit a model, or every version of a sweep')
     .argument('<submission>', SUBMISSION_ARGUMENT)
     .option('--engine <name>', 'serve it with llama.cpp or vllm')
+    .option(...BASE_MODEL_OPTION)
     .option('--baseline <id>', 'compare it with this submission')
     .option('--checks <file>', 'prompts with expectations, as JSON Lines or CSV')
     .option('--conversations <file>', 'held-out chats to measure it on, as JSON Lines')
@@ -39,7 +47,14 @@ export function addSubmitCommand(program: Command): void {
       const { withLabels } = await import('../submission/labels.js');
       const { isSweep } = await import('../submission/sweep.js');
       const { engine, baseline, checks, conversations, skipProfile: skip_profile } = options;
-      const given = { engine, baseline, checks, conversations, skip_profile };
+      const given = {
+        engine,
+        base_model: options.baseModel,
+        baseline,
+        checks,
+        conversations,
+        skip_profile,
+      };
       const own = await withOptions(await readSubmissionArgument(argument), given);
       const input = withLabels(own, options.label ?? []);
       if (isSweep(input)) {

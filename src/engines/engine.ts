@@ -1,6 +1,6 @@
 import type { Config } from '../config';
 import type { HubAccess, ModelSource } from '../platform/hub';
-import type { RepoReference } from '../platform/hub/reference';
+import type { ModelReference } from '../platform/hub/reference';
 import type { Endpoint, Server } from '../platform/runtime/server';
 import type { ArtifactStore } from '../platform/store/store';
 import type { Choice } from '../quantizer';
@@ -26,7 +26,7 @@ export interface Engine extends Server {
 
   /** Pins the files that it would serve at `type`. */
   pin(
-    model: RepoReference,
+    model: ModelReference,
     type: Quantization,
     access: HubAccess,
     signal?: AbortSignal,

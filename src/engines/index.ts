@@ -22,7 +22,10 @@ export function engineOf({ engine }: { engine?: string | null } = {}): Engine {
 /** Submissions whose recipes have the same key share one artifact. */
 export function artifactKey(recipe: Recipe, version = engineOf(recipe).artifactVersion): string {
   const { name } = engineOf(recipe);
-  const { repo, revision, file } = recipe.source;
+  const { repo, revision, file, subfolder, base } = recipe.source;
   // A file that is taken as it is gives the same artifact whichever type was asked for.
-  return fingerprint(JSON.stringify([repo, revision, name, file ?? recipe.quantization, version]));
+  const key = [repo, revision, name, file ?? recipe.quantization, version];
+  // Stored keys were made without these.
+  const more = subfolder || base ? [subfolder, base?.repo, base?.revision, base?.subfolder] : [];
+  return fingerprint(JSON.stringify([...key, ...more]));
 }

@@ -1,10 +1,15 @@
 import { z } from 'zod';
 import { findWeights, inBatches, quote } from '../platform/hub/contents';
 import type { ModelFiles } from '../platform/hub/source';
+import { ADAPTER_CONFIG } from '../platform/hub/views';
 import { Refusal } from '../platform/refusal';
 import { formatBytes, sum } from '../platform/units';
+import { MERGE_IT } from './adapter/config';
+import { mergeAdapter, type Weights } from './adapter/merge';
 import { FAMILIES } from './families';
 import type { Family } from './families/family';
+import { fp8BlocksOf, quantizationSchema, withScales } from './fp8-source';
+import { FP8 } from './patch/patch';
 import { readPythonJson } from './python-json';
 import { type Shard, readShard } from './safetensors';
 import { type Wanted, isServed } from './vllm/architectures';
@@ -21,7 +26,7 @@ const configSchema = z.looseObject({
   model_type: z.string().optional(),
   architectures: z.array(z.string()).nullish(),
   auto_map: z.record(z.string(), z.unknown()).nullish(),
-  quantization_config: z.looseObject({ quant_method: z.string().optional() }).nullish(),
+  quantization_config: quantizationSchema.nullish(),
 });
 type ModelConfig = z.infer<typeof configSchema>;
 
@@ -47,7 +52,7 @@ export async function identify(
   const config = await readPythonJson(files, 'config.json', configSchema);
   if (!config) throw await explainMissing(files, 'config.json', GGUF_FIXES[wanted]);
   const vllm = (): string => (isServed(config, wanted) ? ' Or serve it with engine: vllm.' : '');
-  if (config.quantization_config) {
+  if (config.quantization_config && !fp8BlocksOf(config.quantization_config)) {
     const method = quote(config.quantization_config.quant_method ?? 'bitsandbytes');
     throw new Refusal(
       `${files.label} is already quantized, with ${method}. Use the original F32, F16 or BF16 weights.${vllm()}`,
@@ -81,6 +86,39 @@ export async function identify(
   );
 }
 
+/** The tensors as the model computes with them: FP8 times its scales, and an adapter merged. */
+export async function readWeights(files: ModelFiles, config: ModelConfig): Promise<Weights> {
+  const stored = await readShards(files);
+  if (!stored.some(({ tensors }) => tensors.some(({ dtype }) => dtype === FP8))) {
+    return withAdapter(files, stored, config.model_type);
+  }
+  const blocks = (config.quantization_config && fp8BlocksOf(config.quantization_config)) ?? [];
+  const weights = await withAdapter(
+    files,
+    withScales(stored, blocks, files.label),
+    config.model_type,
+  );
+  const note =
+    'The FP8 weights are widened and converted again, without any scales for activations. ' +
+    'The 16-bit original, if there is one, loses less.';
+  return { ...weights, notes: [note, ...weights.notes] };
+}
+
+export async function withAdapter(
+  files: ModelFiles,
+  shards: Shard[],
+  modelType: string | undefined,
+): Promise<Weights> {
+  if (files.pinned?.base) return mergeAdapter(files, shards, modelType);
+  const note = `The adapter beside the whole weights is not applied. To merge it, submit it in a repository or folder of its own.`;
+  return { shards, changes: {}, notes: (await files.stat(ADAPTER_CONFIG)) ? [note] : [] };
+}
+
+/** Of the files that are downloaded. */
+export function countBytes(shards: Shard[]): number {
+  return sum([...new Map(shards.map(({ file, bytes }) => [file.name, bytes])).values()]);
+}
+
 export async function readShards(files: ModelFiles, fixes = GGUF_FIXES.model): Promise<Shard[]> {
   const weights = await findWeights(files);
   if (weights.length === 0) throw await explainMissing(files, 'model.safetensors', fixes);
@@ -99,17 +137,14 @@ export async function explainMissing(
 ): Promise<Refusal> {
   const [listed, adapter, ...pickles] = await Promise.all([
     files.list(),
-    files.stat('adapter_config.json'),
+    files.stat(ADAPTER_CONFIG),
     ...PICKLES.map((name) => files.stat(name)),
   ]);
   const has = (pattern: RegExp): boolean => listed.some((name) => pattern.test(name));
   const pickle = pickles.find((file) => file !== undefined);
   const refusal = (text: string): Refusal => new Refusal(`${files.label} ${text}`);
-  if (adapter) {
-    return refusal(
-      "holds only a LoRA adapter. Merge it into its base model (PEFT's merge_and_unload), " +
-        'and use the merged model.',
-    );
+  if (adapter && !files.pinned?.base) {
+    return refusal(`holds only an adapter, which cannot be used here. ${MERGE_IT}`);
   }
   if (has(/\.gguf$/i) && !has(/\.safetensors$/) && !pickle) {
     return refusal(`holds only GGUF files, ${fixes.onlyGguf}`);
@@ -118,6 +153,13 @@ export async function explainMissing(
     return refusal(
       `has only pickle weights (${pickle.name}), which can run code when loaded. ` +
         'Save the model as safetensors, and try again.',
+    );
+  }
+  const inner = listed.find((name) => /\/(adapter_)?config\.json$/.test(name));
+  if (inner && missing === 'config.json') {
+    const folder = quote(inner.replace(/\/[^/]*$/, ''));
+    return refusal(
+      `has no config.json at its root. Set subfolder to the model's, such as ${folder}.`,
     );
   }
   return refusal(

@@ -2,10 +2,11 @@ import { createHash } from 'node:crypto';
 import type { ModelFiles } from '../platform/hub/source';
 import { DamagedDownload } from '../platform/hub/verify';
 import type { ResumePoint, StreamMarker, ResumableFile } from '../platform/store/store';
-import { openConverter, threadsFor } from './converter';
+import { type Converter, openConverter, threadsFor } from './converter';
 import { EarlyPieces } from './early-pieces';
 import { type Gathered, type Position, START, gather } from './gather';
 import { PIECE_BYTES } from './layout';
+import { MatrixStore } from './patch/store';
 import { placesOf } from './piece';
 import type { ConversionPlan } from './plan';
 import { keptLine, progressLines, type ProgressListener, rereadLine } from './progress';
@@ -32,11 +33,15 @@ export async function* withoutMarkers(
   for await (const item of items) if (!('mark' in item)) yield Buffer.from(item);
 }
 
-/** The same bytes, for a store that keeps an unfinished file for the next attempt. */
+/**
+ * The same bytes, for a store that keeps an unfinished file for the next attempt. Conversions that
+ * are given the same `matrices` download an adapter only once.
+ */
 export function resumableConversion(
   source: ModelFiles,
   plan: ConversionPlan,
   say: (line: string) => void,
+  matrices?: MatrixStore,
 ): Omit<ResumableFile, 'name'> {
   const recipe = createHash('sha256').update(plan.opening);
   for (const shard of plan.shards) recipe.update(JSON.stringify(shard));
@@ -48,7 +53,7 @@ export function resumableConversion(
       if (kept) say(keptLine(kept.bytes, plan.facts.artifact_bytes));
       if (from.done.digest) say(rereadLine(from.done.bytes));
       try {
-        yield* inOrder(source, plan, from, kept?.bytes ?? 0, progressLines(say));
+        yield* inOrder(source, plan, from, kept?.bytes ?? 0, progressLines(say), matrices);
       } catch (error) {
         if (error instanceof DamagedDownload) yield { mark: 'damaged' };
         throw error;
@@ -63,22 +68,26 @@ async function* inOrder(
   from: Position,
   written: number,
   onProgress?: ProgressListener,
+  shared?: MatrixStore,
 ): AsyncIterable<Uint8Array | StreamMarker> {
   if (written === 0) {
     written = opening.length;
     yield opening;
   }
   const early = new EarlyPieces();
-  const threads = threadsFor({ shards });
+  const store = shared ?? new MatrixStore(source, shards);
   const spare: ArrayBufferLike[] = [];
-  const pieces = gather(source, shards, from, (length) => {
+  const pieces = gather(store.checkedSource, shards, from, (length) => {
     const isUsual = length > LEAST_PIECE_BYTES && length <= PIECE_BYTES;
     return new Uint8Array(
       isUsual ? (spare.pop() ?? new ArrayBuffer(PIECE_BYTES)) : new ArrayBuffer(length),
     );
   });
   try {
-    for await (const { piece, bytes, next, endsShard } of converted(pieces, threads)) {
+    const matrices = await store.open();
+    const converter = openConverter({ threads: threadsFor({ shards }), matrices });
+    for await (const { piece, bytes, next, endsShard } of converted(pieces, converter)) {
+      if (endsShard) await store.checkUnchanged();
       for (const [start, output] of placesOf(piece, bytes)) {
         if (start === written) {
           written += output.length;
@@ -98,19 +107,19 @@ async function* inOrder(
     }
   } finally {
     await early.close();
+    if (!shared) await store.close();
   }
 }
 
-/** Converts several pieces at once, and gives them back in their order of arrival. */
+/** Converts several pieces at once, gives them back in their order of arrival, and closes `converter`. */
 async function* converted(
   pieces: AsyncIterable<Gathered>,
-  threads: number,
+  converter: Converter,
 ): AsyncIterable<Gathered> {
-  const converter = openConverter({ threads });
   const queue: { result: Promise<Gathered>; bytes: number; isDone: boolean }[] = [];
   const isFull = (): boolean =>
     queue.reduce((total, { bytes }) => total + bytes, 0) >=
-    (READ_AHEAD_PIECES + PIECES_PER_THREAD * threads) * PIECE_BYTES;
+    (READ_AHEAD_PIECES + PIECES_PER_THREAD * converter.threads) * PIECE_BYTES;
   let failure: { error: unknown } | undefined;
   async function* untilFailure(): AsyncIterable<Gathered> {
     try {

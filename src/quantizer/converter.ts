@@ -3,6 +3,7 @@ import os from 'node:os';
 import { Worker } from 'node:worker_threads';
 import { CONVERTER_THREAD_PATH } from '../platform/paths';
 import { Refusal } from '../platform/refusal';
+import type { MatrixFiles } from './patch/apply';
 import type { Piece } from './piece';
 import type { ConversionPlan } from './plan';
 import type { Descriptors, Reply, Task } from './thread';
@@ -43,7 +44,10 @@ function cpuLimit(): number {
 }
 
 /** Threads start when the others are busy. The caller limits how many calls are in flight. */
-export function openConverter({ threads = 1 } = {}): Converter {
+export function openConverter({
+  threads = 1,
+  matrices = {},
+}: { threads?: number; matrices?: MatrixFiles } = {}): Converter {
   const started: Thread[] = [];
   let ended: Error | undefined;
 
@@ -86,10 +90,10 @@ export function openConverter({ threads = 1 } = {}): Converter {
     convert(piece, bytes) {
       // Handing over a buffer would take it from every other view of it.
       const own = bytes.length === bytes.buffer.byteLength ? bytes : new Uint8Array(bytes);
-      return ask({ piece, bytes: own }, [own.buffer as ArrayBuffer]);
+      return ask({ piece, matrices, bytes: own }, [own.buffer as ArrayBuffer]);
     },
     async convertBetween(piece, files) {
-      await ask({ piece, ...files });
+      await ask({ piece, matrices, ...files });
     },
     async close() {
       end(new Error('The converter is closed.'));

@@ -50,7 +50,7 @@ export class EarlyPieces {
 }
 
 /** The file is unlinked at once, so it vanishes with the process, even after SIGKILL. */
-async function openNameless(): Promise<FileHandle> {
+export async function openNameless(): Promise<FileHandle> {
   const name = path.join(os.tmpdir(), `paddock-${randomUUID()}`);
   const file = await open(name, 'wx+', 0o600);
   await rm(name);

@@ -32,6 +32,7 @@ export const modelFactsSchema = z.object({
   artifact_bytes: z.number(),
   /** The type that weights taken as they are really have, or that `auto` picked. */
   quantization: z.string().optional(),
+  notes: z.array(z.string()).optional(),
   /** Only in what the first release stored for a K type. Nothing reads it. */
   job_needs: z.object({ scratch_bytes: z.number(), memory_bytes: z.number() }).optional(),
   tokenizer: z.object({

@@ -1,4 +1,5 @@
 import { HubUnavailable, type ModelSource } from '../platform/hub';
+import { describeSource } from '../platform/hub/source';
 import { Refusal, describeError } from '../platform/refusal';
 import type { JobResult } from '../platform/runtime/runtime';
 import { type ArtifactStore, type ResumableFile, StoreUnavailable } from '../platform/store/store';
@@ -59,7 +60,7 @@ async function build(
     await store.put(artifact, files, { ...provenance, engine: 'llama.cpp' });
     say(`Stored ${formatBytes(file.bytes)} at ${place} after ${elapsed()}`);
   };
-  const { repo, revision, file } = source.pinned;
+  const { file } = source.pinned;
   if (file) {
     const plan = await planCopy(source, file);
     say(
@@ -68,7 +69,7 @@ async function build(
     return keep(resumableCopy(source, plan, say));
   }
 
-  say(`Reading the config, tokenizer and headers of ${repo} at ${revision.slice(0, 12)}`);
+  say(`Reading the config, tokenizer and headers of ${describeSource(source.pinned)}`);
   const plan = await planConversion(source, asGgufType(quantization));
   const { family, parameters, source_bytes } = plan.facts;
   say(

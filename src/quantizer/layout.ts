@@ -82,6 +82,7 @@ export function cutIntoPieces(
     const end = Math.min(tensor.end, start + step);
     const output = { outputStart: outputAt(start), outputBytes: outputAt(end) - outputAt(start) };
     pieces.push({ tensor: name, dtype, start, end, rowLength, rearrange, add, type, ...output });
+    if (tensor.patch) pieces.at(-1)!.patch = tensor.patch;
   }
   return pieces;
 }

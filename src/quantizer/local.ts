@@ -1,7 +1,8 @@
 import fs from 'node:fs/promises';
 import { readBytes } from '../platform/hub/contents';
 import type { ModelFiles, SourceFile } from '../platform/hub/source';
-import { openConverter, threadsFor } from './converter';
+import { type Converter, openConverter, threadsFor } from './converter';
+import { MatrixStore } from './patch/store';
 import type { Piece } from './piece';
 import type { ConversionPlan } from './plan';
 import type { ProgressListener } from './progress';
@@ -26,8 +27,24 @@ export async function convertLocally(
   onProgress?: ProgressListener,
   threads = threadsFor(plan),
 ): Promise<void> {
+  const store = new MatrixStore(source, plan.shards);
+  try {
+    const converter = openConverter({ threads, matrices: await store.open() });
+    await writeFile(source, plan, outPath, converter, onProgress);
+    await store.checkUnchanged();
+  } finally {
+    await store.close();
+  }
+}
+
+async function writeFile(
+  source: ModelFiles,
+  plan: LocalPlan,
+  outPath: string,
+  converter: Converter,
+  onProgress?: ProgressListener,
+): Promise<void> {
   const output = await fs.open(outPath, 'wx');
-  const converter = openConverter({ threads });
   let written = plan.opening.length;
 
   // A one-byte read fails if the file has changed, or if the user has cancelled.

@@ -27,7 +27,9 @@ type Card = Record<string, unknown>;
 /** Depends on the repository alone, since submissions share an artifact. */
 export async function describeOrigin(source: ModelFiles): Promise<Metadata> {
   const card = parseFrontMatter(await readOpening(source));
-  const name = text(card.name) ?? text(card.model_name) ?? text(title(path.basename(source.label)));
+  // A subfolder or a base is no part of the name.
+  const folder = path.basename(source.pinned?.repo ?? source.label);
+  const name = text(card.name) ?? text(card.model_name) ?? text(title(folder));
   const bases = texts(card.base_model ?? card.base_models ?? card.base_model_sources)
     .slice(0, MOST_BASE_MODELS)
     .map(describeBase);

@@ -1,8 +1,8 @@
-import { readFileSync } from 'node:fs';
-import { KERNELS_PATH } from '../platform/paths';
 import { Refusal } from '../platform/refusal';
 import type { Rearrangement } from './families/family';
 import { TENSOR_TYPES, type TensorType, encodedBytes } from './gguf';
+import { kernelMemory, type Kernels, loadKernels, padded } from './kernels';
+import type { Patch } from './patch/patch';
 import type { FloatType } from './safetensors';
 
 /**
@@ -26,6 +26,7 @@ export interface Piece {
   outputBytes: number;
   /** For FP8: where the rows' scales go, which are a tensor of their own. */
   scalesStart?: number;
+  patch?: Patch;
 }
 
 /** Cuts a piece's result into what goes to each place in the output file. */
@@ -38,9 +39,7 @@ export function placesOf(piece: Piece, result: Uint8Array): [start: number, byte
   ];
 }
 
-const STORED_AS = { F32: TENSOR_TYPES.f32, F16: TENSOR_TYPES.f16, BF16: TENSOR_TYPES.bf16 };
-/** The kernels take 32 values at a time, so they may run this many bytes past a piece's end. */
-const OVERRUN = 128;
+export const STORED_AS = { F32: TENSOR_TYPES.f32, F16: TENSOR_TYPES.f16, BF16: TENSOR_TYPES.bf16 };
 
 /**
  * `fill` puts the piece's bytes straight into the kernels' memory. The result lies there too, so it
@@ -54,7 +53,7 @@ export function convertPiece(piece: Piece, fill: (input: Uint8Array) => void): U
   const input = padded(kernels().firstFreeByte());
   const ordered = piece.rearrange ? input + padded(bytes) : input;
   const output = ordered + padded(bytes);
-  const memory = kernelMemory(output + padded(piece.outputBytes));
+  const memory = kernelMemory(kernels(), output + padded(piece.outputBytes));
 
   fill(memory.subarray(input, input + bytes));
   rearrange(piece, memory, input, ordered);
@@ -62,7 +61,7 @@ export function convertPiece(piece: Piece, fill: (input: Uint8Array) => void): U
   const wholeCount = Math.ceil(count / 32) * 32;
   const { id: type } = TENSOR_TYPES[piece.type];
   if (!kernels().convert(ordered, dtype, output, type, wholeCount, piece.add ?? 0)) {
-    kernelMemory(output + 4 * wholeCount);
+    kernelMemory(kernels(), output + 4 * wholeCount);
     const isFinite = kernels().convert(ordered, dtype, output, TENSOR_TYPES.f32.id, wholeCount, 0);
     if (!isFinite) throw notFinite(piece);
     throw new Refusal(
@@ -82,21 +81,17 @@ function convertToFp8(piece: Piece, fill: (input: Uint8Array) => void): Uint8Arr
   const input = padded(kernels().firstFreeByte());
   const output = input + padded(bytes);
   const end = output + piece.outputBytes + rows * valueBytes;
-  const memory = kernelMemory(end);
+  const memory = kernelMemory(kernels(), end);
   fill(memory.subarray(input, input + bytes));
   if (!kernels().toFp8(input, dtype, output, rows, piece.rowLength)) throw notFinite(piece);
   return memory.subarray(output, end);
 }
 
-function notFinite({ tensor }: Piece): Refusal {
+export function notFinite({ tensor }: Piece): Refusal {
   return new Refusal(
     `The tensor ${tensor} has NaN or infinite values. ` +
       'Use a checkpoint from before the training run or merge diverged.',
   );
-}
-
-function padded(bytes: number): number {
-  return (Math.ceil(bytes / OVERRUN) + 1) * OVERRUN;
 }
 
 function rearrange(piece: Piece, memory: Uint8Array, from: number, to: number): void {
@@ -117,34 +112,8 @@ function rearrange(piece: Piece, memory: Uint8Array, from: number, to: number): 
   }
 }
 
-/** What assembly/index.ts exports. Addresses are offsets in `memory`, and types are ggml's numbers. */
-export interface Kernels {
-  memory: { buffer: ArrayBuffer; grow(pages: number): number };
-  firstFreeByte(): number;
-  convert(from: number, dtype: number, to: number, type: number, count: number, add: number): 0 | 1;
-  toFp8(from: number, dtype: number, to: number, rows: number, columns: number): 0 | 1;
-  transpose(from: number, to: number, rows: number, columns: number, size: number): void;
-}
-
-// TypeScript declares WebAssembly only together with a browser's globals.
-declare const WebAssembly: {
-  Module: new (code: Uint8Array) => object;
-  Instance: new (module: object) => { exports: Kernels };
-};
-
-const PAGE_BYTES = 1 << 16;
-
 let loaded: Kernels | undefined;
 
 function kernels(): Kernels {
-  loaded ??= new WebAssembly.Instance(new WebAssembly.Module(readFileSync(KERNELS_PATH))).exports;
-  return loaded;
-}
-
-/** All of the kernels' memory, grown to at least `bytes`. Growing empties every earlier view. */
-function kernelMemory(bytes: number): Uint8Array {
-  const { memory } = kernels();
-  const missing = bytes - memory.buffer.byteLength;
-  if (missing > 0) memory.grow(Math.ceil(missing / PAGE_BYTES));
-  return new Uint8Array(memory.buffer);
+  return (loaded ??= loadKernels());
 }

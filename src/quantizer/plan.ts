@@ -1,13 +1,14 @@
 import type { ModelFiles, SourceFile } from '../platform/hub/source';
 import { sum } from '../platform/units';
-import { identify, readShards } from './checkpoint';
+import { changeConfig } from './adapter/merge';
+import { countBytes, identify, readWeights } from './checkpoint';
 import { type Metadata, type TensorEntry, aligned, countValues, encodeHeader } from './gguf';
 import { PIECE_BYTES, cutIntoPieces, layOut } from './layout';
 import type { ModelFacts, GgufQuantization } from './model';
 import { describeOrigin } from './model-card';
 import type { Piece } from './piece';
 import { slidingWindow } from './sliding-window';
-import { matchTensors } from './tensors';
+import { matchTensors, notesOnIgnored, requireOwnHead } from './tensors';
 import { describeTokenizer } from './tokenizer';
 import { typeMix } from './type-mix';
 
@@ -38,9 +39,10 @@ export async function planConversion(
   pieceBytes = PIECE_BYTES,
 ): Promise<ConversionPlan & { facts: ModelFacts }> {
   const { family, config } = await identify(source);
+  const { shards, changes, notes } = await readWeights(source, config);
+  if (changes.tie_word_embeddings === false) requireOwnHead(family, source.label);
+  changeConfig(config, changes);
   const model = await family.describe(config, source);
-  const shards = await readShards(source);
-  const sourceBytes = sum(shards.map((shard) => shard.bytes));
   const matched = matchTensors(shards, model.tensors, family, source.label);
   const tokenizer = await describeTokenizer(source, config, model.vocabularySize, family.purpose);
   const origin = await describeOrigin(source);
@@ -100,7 +102,8 @@ export async function planConversion(
       vocabulary_size: model.vocabularySize,
       embedding_size: model.embeddingSize,
       feed_forward_size: Number(model.settings.feed_forward_length) || undefined,
-      source_bytes: sourceBytes,
+      source_bytes: countBytes(shards),
+      notes: [...notes, ...notesOnIgnored(shards, family)],
       artifact_bytes: opening.length + layout.bytes,
       tokenizer: tokenizer.facts,
     },

@@ -1,8 +1,9 @@
 import { type HubAccess, type ModelSource, pinFile, pinSource } from '../platform/hub';
 import { findWeights, findParts, inBatches } from '../platform/hub/contents';
 import { readingAhead } from '../platform/hub/read-ahead';
-import type { RepoReference } from '../platform/hub/reference';
+import type { ModelReference } from '../platform/hub/reference';
 import { Refusal } from '../platform/refusal';
+import { isAdapter, withBase } from './adapter/base';
 import { identify } from './checkpoint';
 import { chooseModel, modelsAmong, bestFirst } from './gguf-names';
 import { type ModelFacts, type Quantization, asGgufType, AUTO_ORDER } from './model';
@@ -19,17 +20,21 @@ export interface Choice {
 
 /** Pins a model. If it is to be taken as ready GGUF, the pinned source names the file. */
 export async function pinModel(
-  { repo, revision, file }: RepoReference,
+  { repo, revision, base, ...part }: ModelReference,
   type: Quantization,
   access: HubAccess,
   signal?: AbortSignal,
 ): Promise<ModelSource> {
-  const pinned = await pinSource(repo, revision, access, signal, file);
-  if (file) return pinned;
+  const pinned = await pinSource(repo, revision, access, signal, part);
+  if (part.file) return pinned;
   const source = readingAhead(pinned);
   const ready = chooseModel(modelsAmong(await source.list()), type);
-  if (!ready || (await isConvertible(source))) return source;
-  return pinFile(source.pinned, ready, access, signal);
+  const weights = (): Promise<ModelSource> => withBase(source, base, access, signal);
+  if (!ready || base || (await isConvertible(source))) return weights();
+  const file = await pinFile(source.pinned, ready, access, signal);
+  // Beside an adapter, a GGUF file is the merged model, or only the adapter again.
+  const isUsable = !(await isAdapter(source)) || (await unlessRefused(() => planCopy(file, ready)));
+  return isUsable ? file : weights();
 }
 
 export async function inspectModel(source: ModelSource, type: Quantization): Promise<ModelFacts> {

@@ -3,6 +3,7 @@ import { parseAs, parseJson, quote, readBytes, refuseLfsPointer } from '../platf
 import type { ModelFiles, SourceFile } from '../platform/hub/source';
 import { Refusal } from '../platform/refusal';
 import { MIB, formatBytes } from '../platform/units';
+import type { Patch } from './patch/patch';
 
 export const FLOAT_BYTES = { F32: 4, F16: 2, BF16: 2 } as const;
 export type FloatType = keyof typeof FLOAT_BYTES;
@@ -27,6 +28,8 @@ export interface StoredTensor {
   /** Offsets in the shard's file. */
   start: number;
   end: number;
+  /** Set where the stored values are not yet the weights. */
+  patch?: Patch;
 }
 
 export interface Shard {

@@ -81,6 +81,34 @@ export function matchTensors(
   );
 }
 
+/** Tables that transformers computes again when it loads a model. */
+const BUFFER = /inv_freq$|\.attn\.(masked_)?bias$|position_ids$/;
+
+/** Tells which parts of the checkpoint the served model goes without. */
+export function notesOnIgnored(shards: Shard[], family: Family): string[] {
+  if (family.purpose !== 'chat') return [];
+  const names = shards
+    .flatMap(({ tensors }) => tensors.map(({ name }) => name.replace(family.prefix, '')))
+    .filter((name) => family.ignored.test(name) && !BUFFER.test(name));
+  const parts = [
+    ...new Set(names.map((name) => name.replace(/^(layers\.\d+\.)?([^.]*).*/, '$1$2'))),
+  ];
+  if (parts.length === 0) return [];
+  const more = parts.length > 8 ? ` and ${parts.length - 8} more` : '';
+  return [
+    `The tensors of ${parts.slice(0, 8).map(quote).join(', ')}${more} are left out, ` +
+      'since llama.cpp does not use them to write text.',
+  ];
+}
+
+export function requireOwnHead({ name, ignored }: Family, label: string): void {
+  if (!ignored.test('lm_head.weight')) return;
+  throw new Refusal(
+    `The adapter of ${label} was trained with the head apart from the embeddings, and ` +
+      `llama.cpp's ${name} has one matrix for both. Train it with ensure_weight_tying.`,
+  );
+}
+
 /** The share of a fused tensor that a rule stands for, as though it had been saved alone. */
 function partOf(tensor: StoredTensor, { fusedIn, shape }: TensorRule): StoredTensor {
   if (!fusedIn) return tensor;

@@ -2,6 +2,7 @@
 import { readSync, writeSync } from 'node:fs';
 import { parentPort } from 'node:worker_threads';
 import { Refusal, describeError } from '../platform/refusal';
+import { applyPatch, type MatrixFiles } from './patch/apply';
 import { type Piece, convertPiece, placesOf } from './piece';
 
 /** Open files, which the threads of a process share. */
@@ -10,7 +11,12 @@ export interface Descriptors {
   output: number;
 }
 
-export type Task = { piece: Piece } & ({ bytes: Uint8Array } | Descriptors);
+interface Work {
+  piece: Piece;
+  matrices: MatrixFiles;
+}
+
+export type Task = Work & ({ bytes: Uint8Array } | Descriptors);
 
 export type Reply =
   { bytes: Uint8Array<ArrayBuffer> } | { failure: string; isRefusal: boolean; code?: string };
@@ -23,7 +29,7 @@ parentPort?.on('message', (task: Task) => {
 function attempt(task: Task): Reply {
   try {
     return {
-      bytes: 'bytes' in task ? inMemory(task.piece, task.bytes) : betweenFiles(task.piece, task),
+      bytes: 'bytes' in task ? inMemory(task, task.bytes) : betweenFiles(task),
     };
   } catch (error) {
     const { code } = error as NodeJS.ErrnoException;
@@ -31,8 +37,17 @@ function attempt(task: Task): Reply {
   }
 }
 
-function inMemory(piece: Piece, bytes: Uint8Array): Uint8Array<ArrayBuffer> {
-  const converted = convertPiece(piece, (input) => input.set(bytes.subarray(0, input.length)));
+function convert({ piece, matrices }: Work, fill: (input: Uint8Array) => void): Uint8Array {
+  if (!piece.patch) return convertPiece(piece, fill);
+  // FP8's scales have the checkpoint's own type. Every other type is made from exact sums.
+  const dtype = piece.type === 'fp8' ? piece.dtype : 'F32';
+  const weights = applyPatch(piece, piece.patch, dtype, fill, matrices);
+  const whole = { ...piece, dtype, end: piece.start + weights.length };
+  return convertPiece(whole, (input) => input.set(weights));
+}
+
+function inMemory(work: Work, bytes: Uint8Array): Uint8Array<ArrayBuffer> {
+  const converted = convert(work, (input) => input.set(bytes.subarray(0, input.length)));
   if (converted.length > bytes.length) return converted.slice();
   // This thread makes too little garbage to collect often, so buffers left here would pile up.
   const reused = new Uint8Array(bytes.buffer as ArrayBuffer, 0, converted.length);
@@ -40,8 +55,9 @@ function inMemory(piece: Piece, bytes: Uint8Array): Uint8Array<ArrayBuffer> {
   return reused;
 }
 
-function betweenFiles(piece: Piece, { input, output }: Descriptors): Uint8Array<ArrayBuffer> {
-  const converted = convertPiece(piece, (bytes) => {
+function betweenFiles(task: Work & Descriptors): Uint8Array<ArrayBuffer> {
+  const { piece, input, output } = task;
+  const converted = convert(task, (bytes) => {
     for (let done = 0; done < bytes.length;) {
       const read = readSync(input, bytes, done, bytes.length - done, piece.start + done);
       if (read === 0) {

@@ -17,6 +17,8 @@ export interface Compared {
   status: Status;
   model_repo: string;
   revision: string | null;
+  subfolder?: string | null;
+  base_model?: string | null;
   engine: string | null;
   quantization: string | null;
   reward_repo: string | null;
@@ -123,6 +125,8 @@ function settingsOf(record: Compared): Settings {
   return {
     model_repo,
     ...(revision && { revision: revision.slice(0, 12) }),
+    subfolder: record.subfolder ?? 'none',
+    ...(revision && { base_model: record.base_model ?? 'none' }),
     engine: record.engine,
     quantization,
     ...(format_name && { formatter: format_name }),
@@ -143,6 +147,8 @@ const STRUCTURAL = ['revision', 'formatter', 'members', 'truncate_by_message', .
 /** Differences that follow from another are not shown: two repositories always differ in commit. */
 const IMPLIED_BY: Record<string, 'model_repo' | 'format_name' | undefined> = {
   revision: 'model_repo',
+  subfolder: 'model_repo',
+  base_model: 'model_repo',
   ...Object.fromEntries(TEMPLATE_FIELDS.map((field) => [field, 'format_name'])),
 };
 

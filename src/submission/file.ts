@@ -38,6 +38,7 @@ export async function withOptions(
   input: unknown,
   options: {
     engine?: string;
+    base_model?: string;
     baseline?: string;
     checks?: string;
     conversations?: string;
@@ -48,7 +49,7 @@ export async function withOptions(
   const given = Object.entries(options).filter(([, value]) => value !== undefined);
   const replaced = given.map(([name]) => looseName(name));
   const kept = Object.entries(input).filter(([key]) => !replaced.includes(looseName(key)));
-  return { ...Object.fromEntries(kept), ...(await withListsRead(Object.fromEntries(given), '.')) };
+  return { ...Object.fromEntries(kept), ...(await withPathsRead(Object.fromEntries(given), '.')) };
 }
 
 /** Where `checks` or `conversations` names a file, puts its rows in the name's place. */
@@ -67,16 +68,22 @@ async function withListsRead(
 /** A folder or a file that the file names is looked for beside the file, wherever the command runs. */
 async function readSubmissionFile(file: string, name: string): Promise<unknown> {
   const input = parseDocument(await readTextFile(file, MAX_FILE_BYTES), name);
-  if (!isMapping(input)) return input;
+  return isMapping(input) ? withPathsRead(input, path.dirname(file)) : input;
+}
+
+async function withPathsRead(
+  input: Record<string, unknown>,
+  beside: string,
+): Promise<Record<string, unknown>> {
   for (const [key, value] of Object.entries(input)) {
-    const namesModel = ['modelrepo', 'rewardrepo'].includes(looseName(key));
+    const namesModel = ['modelrepo', 'basemodel', 'rewardrepo'].includes(looseName(key));
     if (!namesModel || typeof value !== 'string' || !value.trim()) continue;
-    const folder = resolvePath(value.trim(), path.dirname(file));
+    const folder = resolvePath(value.trim(), beside);
     if (SPELLED_AS_PATH.test(value.trim()) || (await statIfPresent(folder))?.isDirectory()) {
       input[key] = folder;
     }
   }
-  return withListsRead(input, path.dirname(file));
+  return withListsRead(input, beside);
 }
 
 function resolvePath(typed: string, base: string): string {

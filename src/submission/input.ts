@@ -10,7 +10,14 @@ import { BEST_OF_WITH_REWARD, type GenerationParams } from '../chat/generation';
 import { type SubmissionLimits, generationSchema } from '../chat/generation-input';
 import { formatterSchema as wholeFormatter, generationParamsSchema } from '../chat/record';
 import { ENGINE_NAMES, type EngineName } from '../engines';
-import { isGgufName, isFolder, isRevision, parseRepo } from '../platform/hub/reference';
+import {
+  isGgufName,
+  isFolder,
+  isPlainPath,
+  isRevision,
+  parseRepo,
+  spellRepo,
+} from '../platform/hub/reference';
 import {
   NOT_A_MAPPING,
   isMapping,
@@ -32,8 +39,12 @@ export interface SubmissionInput extends QualityInput {
   model_repo: string;
   /** A branch, tag or commit. */
   revision?: string;
+  /** The folder of the repository that holds the model, such as `checkpoint-500`. */
+  subfolder?: string;
   /** A ready GGUF file in the repository, to be taken as it is. */
   model_file?: string;
+  /** What a LoRA adapter is merged into, named as `model_repo` is. Left out, its config says. */
+  base_model?: string;
   developer_uid?: string;
   model_name?: string;
   /** Lists, the leaderboard and comparisons can be narrowed to a label. */
@@ -62,7 +73,10 @@ const formatterChoice = wholeFormatter
 export const submissionSchema = z.object({
   model_repo: z.string(),
   revision: z.string().optional(),
+  subfolder: z.string().optional(),
   model_file: z.string().optional(),
+  /** With `@revision`, if one was given. */
+  base_model: z.string().optional(),
   developer_uid: z.string(),
   model_name: z.string().optional(),
   labels: z.array(z.string()).optional(),
@@ -86,7 +100,9 @@ export function submissionFields(limits: SubmissionLimits) {
   return {
     model_repo: repository,
     revision: label(200).optional(),
+    subfolder: label(512).optional(),
     model_file: label(512).optional(),
+    base_model: z.preprocess(unlessBlank, withoutFile('takes no adapter').optional()),
     developer_uid: label(100).default('operator'),
     model_name: label(200).optional(),
     labels: labelsSchema,
@@ -99,7 +115,7 @@ export function submissionFields(limits: SubmissionLimits) {
       ),
     quantization: choice(QUANTIZATION_CHOICES).optional(),
     formatter: formatterSchema(explainNestedKey).optional(),
-    reward_repo: z.preprocess(unlessBlank, rewardRepository.optional()),
+    reward_repo: z.preprocess(unlessBlank, withoutFile('has no score head').optional()),
     reward_formatter: z.preprocess(unlessBlank, formatterSchema(explainNestedKey).optional()),
     generation_params: generationSchema(limits, explainNestedKey).prefault({}),
     ...QUALITY_FIELDS,
@@ -117,7 +133,9 @@ export function parseSubmission(input: unknown, limits: SubmissionLimits): Submi
   const {
     model_repo: source,
     revision: given,
+    subfolder: inner,
     model_file: named,
+    base_model,
     reward_repo,
     reward_formatter,
     engine,
@@ -126,14 +144,20 @@ export function parseSubmission(input: unknown, limits: SubmissionLimits): Submi
     ...rest
   } = parseOrRefuse(schema, input, 'It');
   const revision = oneRevision(source, given);
+  const subfolder = oneSubfolder(source, inner);
   const model_file = oneFile(source, named);
+  if (model_file && base_model) {
+    refuseProblems(['base_model is set, but model_file is taken as it is. Remove one of them.']);
+  }
   if (!namesBestOf(input) && (reward_repo || limits.hasDefaultReward)) {
     rest.generation_params.best_of = Math.min(BEST_OF_WITH_REWARD, limits.best_of);
   }
   return {
     model_repo: source.repo,
     ...(revision && { revision }),
+    ...(subfolder && { subfolder }),
     ...(model_file && { model_file }),
+    ...(base_model && { base_model }),
     ...chooseEngine({ ...rest, engine, platform, quantization, model_file }, limits.defaultEngine),
     ...rest,
     ...(reward_repo && { reward_repo }),
@@ -177,11 +201,27 @@ const repository = z
     }
   });
 
-const rewardRepository = repository.transform(({ repo, revision, file }, context) => {
-  if (file)
-    addProblem(context, 'is a GGUF file, which has no score head. Name its safetensors model.');
-  return revision ? `${repo}@${revision}` : repo;
-});
+function withoutFile(lack: string): z.ZodType<string, string> {
+  return repository.transform((reference, context) => {
+    if (reference.file)
+      addProblem(context, `is a GGUF file, which ${lack}. Name its safetensors model.`);
+    return spellRepo(reference);
+  });
+}
+
+function oneSubfolder(
+  { subfolder, file }: ReturnType<typeof parseRepo>,
+  typed: string | undefined,
+): string | undefined {
+  if (typed === undefined) return subfolder;
+  const refuse = (problem: string): never =>
+    refuseProblems([`subfolder is ${show(typed)}, but ${problem}`]);
+  const given = typed.replace(/^\.?\/|\/$/g, '');
+  if (!isPlainPath(given)) refuse('must be a path within model_repo, such as checkpoint-500.');
+  const named = file ?? subfolder;
+  if (named && named !== given) refuse(`model_repo names ${show(named)}. Keep one.`);
+  return given;
+}
 
 function oneRevision(
   { repo, revision }: ReturnType<typeof parseRepo>,

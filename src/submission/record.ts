@@ -60,6 +60,9 @@ export const recordSchema = z.object({
   gates: z.array(gateRunSchema),
 
   revision: z.string().nullable(),
+  subfolder: z.string().nullable(),
+  base_model: z.string().nullable(),
+  base_revision: z.string().nullable(),
   engine: z.enum(ENGINE_NAMES).nullable(),
   /** The type that was asked for, that `auto` picked, or that a ready file really has. */
   quantization: z.string().nullable(),

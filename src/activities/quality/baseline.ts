@@ -13,6 +13,7 @@ import { memoryLimits } from '../../capacity/budget';
 import { isComposite } from '../../chat/composite';
 import { Refusal } from '../../platform/refusal';
 import { round, sum } from '../../platform/units';
+import { describeSource } from '../../platform/hub/source';
 import type { StoredSubmission } from '../../submission/queries/submissions';
 import { toPassageBits } from './health';
 import { measureDivergence, readText, runChecks } from './measures';
@@ -119,7 +120,10 @@ function settingsOf({ input, model }: StoredSubmission): unknown {
 
 function areTwoTypes(one: StoredSubmission, other: StoredSubmission): boolean {
   const checkpoint = ({ model }: StoredSubmission): string =>
-    JSON.stringify([model?.source.repo, model?.source.revision, model?.facts.parameters]);
+    JSON.stringify([
+      model && describeSource({ ...model.source, file: undefined }),
+      model?.facts.parameters,
+    ]);
   return checkpoint(one) === checkpoint(other) && typeOf(one) !== typeOf(other);
 }
 

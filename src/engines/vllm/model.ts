@@ -2,6 +2,7 @@ import { pinSource } from '../../platform/hub';
 import { quote } from '../../platform/hub/contents';
 import { readingAhead } from '../../platform/hub/read-ahead';
 import { Refusal } from '../../platform/refusal';
+import { withBase } from '../../quantizer/adapter/base';
 import { unlessRefused } from '../../quantizer/route';
 import { buildFolder, FOLDER_VERSION } from '../../quantizer/vllm/job';
 import { planFolder } from '../../quantizer/vllm/plan';
@@ -23,14 +24,15 @@ type Models = Pick<
 
 /** vLLM's models: safetensors in a folder, as transformers saves them. */
 export const vllmModels: Models = {
-  async pin({ repo, revision, file }, _type, access, signal) {
+  async pin({ repo, revision, subfolder, file, base }, _type, access, signal) {
     if (file) {
       throw new Refusal(
         `model_file ${quote(file)} is a GGUF file, which vLLM does not serve. ` +
           'Submit it with engine: llama.cpp, or name a repository of safetensors.',
       );
     }
-    return readingAhead(await pinSource(repo, revision, access, signal));
+    const source = await pinSource(repo, revision, access, signal, { subfolder });
+    return withBase(readingAhead(source), base, access, signal);
   },
 
   inspect: async (source, type) => (await planFolder(source, type)).facts,

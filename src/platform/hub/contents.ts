@@ -40,7 +40,8 @@ export const LOADER_LIMITS = {
   'quantize_config.json': 4,
   'quant_config.json': 4,
 };
-const LIMITS = { ...DESCRIPTION_LIMITS, ...LOADER_LIMITS };
+export const ADAPTER_LIMITS = { 'adapter_config.json': 4 };
+const LIMITS = { ...DESCRIPTION_LIMITS, ...LOADER_LIMITS, ...ADAPTER_LIMITS };
 export type DescriptionName = keyof typeof LIMITS;
 
 const indexSchema = z.object({ weight_map: z.record(z.string(), z.string()) });

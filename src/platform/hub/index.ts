@@ -5,9 +5,16 @@ import { Refusal } from '../refusal';
 import { cachedFolder, fillCache, findCached } from './cache';
 import { folderFiles, isDirectory } from './folder';
 import { revisionOfFiles, pinFolder, pinRepository } from './pin';
-import { partName, isFolder, parseRepo } from './reference';
+import { type Part, partName, isFolder, parseRepo } from './reference';
 import { changedRefusal, isCommit, repositoryFiles } from './repository';
-import type { PinnedSource, HubAccess, ModelFiles, ModelSource } from './source';
+import {
+  labelOf,
+  type PinnedSource,
+  type HubAccess,
+  type ModelFiles,
+  type ModelSource,
+} from './source';
+import { overBase, within } from './views';
 
 export { HubUnavailable } from './request';
 export type { HubAccess, ModelSource } from './source';
@@ -31,13 +38,13 @@ export async function pinSource(
   revision: string | undefined,
   access: HubAccess,
   signal?: AbortSignal,
-  ggufFile?: string,
+  { file, subfolder }: Part = {},
 ): Promise<ModelSource> {
-  const file = ggufFile && partName(ggufFile, 1);
+  const part = { ...(subfolder && { subfolder }), ...(file && { file: partName(file, 1) }) };
   const pinned = isFolder(repo)
-    ? await pinFolder(path.resolve(repo), revision, file)
-    : await pinRepository({ access, signal }, repo, revision, file);
-  return openSource({ ...pinned, ...(file && { file }) }, access, signal);
+    ? await pinFolder(path.resolve(repo), revision, part)
+    : await pinRepository({ access, signal }, repo, revision, part);
+  return openSource({ ...pinned, ...part }, access, signal);
 }
 
 /** Narrows a source to one of its GGUF files. Without a commit, that file's own version pins it. */
@@ -49,7 +56,7 @@ export async function pinFile(
 ): Promise<ModelSource> {
   return isCommit(pinned.revision)
     ? openSource({ ...pinned, file }, access, signal)
-    : pinSource(pinned.repo, pinned.ref, access, signal, file);
+    : pinSource(pinned.repo, pinned.ref, access, signal, { ...pinned, file });
 }
 
 /** Reads what was pinned, and refuses if the files have changed since. It writes nothing. */
@@ -62,7 +69,7 @@ export function openSource(
   const opened = (): Promise<ModelFiles> => (opening ??= openFiles(pinned, access, signal));
   return {
     pinned,
-    label: pinned.repo,
+    label: labelOf(pinned),
     stat: async (name) => (await opened()).stat(name),
     list: async () => (await opened()).list(),
     async *read(file, range) {
@@ -80,8 +87,9 @@ export async function cacheRepository(
   access: HubAccess,
   onProgress: (line: string) => void = () => {},
 ): Promise<string> {
-  const { repo, revision } = parseRepo(name);
+  const { repo, revision, subfolder } = parseRepo(name);
   if (isFolder(repo)) return repo;
+  if (subfolder) throw new Refusal(`${name} is a subfolder. Download it, and name the copy.`);
   return (
     (await findCached(repo, revision, access)) ??
     fillCache(await pinSource(repo, revision, access), access, onProgress)
@@ -95,15 +103,21 @@ async function openFiles(
 ): Promise<ModelFiles> {
   // Many files are read at once, and Node would warn of a leak at the eleventh.
   if (signal) setMaxListeners(0, signal);
-  const { repo, revision, ref = revision } = pinned;
+  const { base, ...own } = pinned;
+  if (base) {
+    const open = (one: PinnedSource): Promise<ModelFiles> => openFiles(one, access, signal);
+    return overBase(...(await Promise.all([open(own), open(base)])));
+  }
+  const { repo, revision, ref = revision, subfolder, file } = own;
   if (isFolder(repo)) return unchanged(folderFiles(repo, repo, signal), pinned);
   const cached = cachedFolder(pinned, access);
-  if (!pinned.file && (await isDirectory(cached))) return folderFiles(cached, repo, signal);
-  if (isCommit(revision)) return repositoryFiles({ access, signal }, repo, ref, revision);
+  if (!file && !subfolder && (await isDirectory(cached))) return folderFiles(cached, repo, signal);
+  if (isCommit(revision))
+    return within(repositoryFiles({ access, signal }, repo, ref, revision), subfolder);
   return unchanged(repositoryFiles({ access, signal }, repo, ref), pinned);
 }
 
-async function unchanged(files: ModelFiles, { revision, file }: PinnedSource): Promise<ModelFiles> {
-  if ((await revisionOfFiles(files, file)) !== revision) throw changedRefusal(files.label);
-  return files;
+async function unchanged(files: ModelFiles, pinned: PinnedSource): Promise<ModelFiles> {
+  if ((await revisionOfFiles(files, pinned)) !== pinned.revision) throw changedRefusal(files.label);
+  return within(files, pinned.subfolder);
 }

@@ -7,12 +7,27 @@ const HUB_ADDRESS = /^(https?:\/\/)?(www\.)?(huggingface\.co|hf\.co)(\/|$)/i;
 const NOT_MODELS = ['datasets', 'spaces', 'collections', 'papers'];
 const REVISION_PAGES = ['tree', 'blob', 'resolve', 'raw', 'commit', 'commits'];
 
-export interface RepoReference {
-  repo: string;
-  revision?: string;
-  /** A GGUF file in it. */
+/** Which of a repository's models is meant. */
+export interface Part {
+  subfolder?: string;
+  /** A GGUF file, within the subfolder if there is one. */
   file?: string;
 }
+
+export interface RepoReference extends Part {
+  repo: string;
+  revision?: string;
+}
+
+export interface ModelReference extends RepoReference {
+  /** For an adapter: its base, in place of the one that its config names. */
+  base?: string;
+}
+
+/** The names that transformers and PEFT give to weights. */
+const USUAL_WEIGHTS = /^(adapter_model|model(-\d+-of-\d+)?)\.safetensors$/;
+const OTHER_PAGES = ['discussions', 'settings', ...REVISION_PAGES];
+const FILE_PAGES = ['blob', 'resolve', 'raw'];
 
 export const MAX_NAME_LENGTH = 512;
 const SEGMENT = /^[\p{L}\p{N}_][\p{L}\p{N}_.+=,@()[\] -]*$/u;
@@ -31,7 +46,7 @@ export function parseRepo(text: string): RepoReference {
   if (isFolder(trimmed)) return { repo: trimmed };
   if (trimmed === '') refuse(text, 'is empty');
 
-  const { repo, revision, file } = HUB_ADDRESS.test(trimmed)
+  const { repo, revision, subfolder, file } = HUB_ADDRESS.test(trimmed)
     ? fromAddress(trimmed)
     : fromName(trimmed);
   const names = repo.split('/');
@@ -40,9 +55,17 @@ export function parseRepo(text: string): RepoReference {
   }
   if (revision === undefined) return { repo };
   if (!isRevision(revision)) refuse(text, 'does not end in a branch, tag or commit');
-  if (file === undefined) return { repo, revision };
+  if (subfolder && !isPlainPath(subfolder)) refuse(text, "does not end in a folder's plain name");
+  if (file === undefined) return { repo, revision, ...(subfolder && { subfolder }) };
   if (!isGgufName(file)) refuse(text, "does not end in a GGUF file's plain name");
   return { repo, revision, file };
+}
+
+/** Text that `parseRepo` reads back, for a reference without a file. */
+export function spellRepo({ repo, revision, subfolder }: RepoReference): string {
+  if (!subfolder) return revision ? `${repo}@${revision}` : repo;
+  const path = [revision ?? 'main', ...subfolder.split('/')].map(encodeURIComponent).join('/');
+  return `huggingface.co/${repo}/tree/${path}`;
 }
 
 export function isRevision(text: string): boolean {
@@ -65,14 +88,22 @@ function fromAddress(address: string): RepoReference {
   // A legacy name has no owner, so its pages begin one part earlier.
   const page = [2, 1].find((at) => REVISION_PAGES.includes(parts[at] ?? '') && parts[at + 1]);
   const name = parts.slice(0, page ?? 2).join('/');
-  if (page === undefined) return fromName(name.replace(/\.git$/, ''));
+  if (page === undefined) {
+    if (parts[2] && !OTHER_PAGES.includes(parts[2]))
+      refuse(address, "goes on after the repository's name, and a subfolder's has /tree/main/");
+    return fromName(name.replace(/\.git$/, ''));
+  }
   const fileAt = page + (parts[page + 1] === 'refs' ? 4 : 2);
-  const revision = parts
-    .slice(page + 1, fileAt)
-    .join('/')
-    .replace(/%2f/gi, '/');
-  const file = parts.slice(fileAt).join('/');
-  return { repo: name, revision, file: /\.gguf$/i.test(file) ? unescape(file) : undefined };
+  const revision = unescape(parts.slice(page + 1, fileAt).join('/'));
+  const inside = parts.slice(fileAt).map(unescape);
+  const last = inside.at(-1) ?? '';
+  if (/\.gguf$/i.test(last)) return { repo: name, revision, file: inside.join('/') };
+  if (/\.(safetensors|bin|pt|pth)$/i.test(last) && !USUAL_WEIGHTS.test(last)) {
+    refuse(address, 'names weights that Paddock would not read: it takes model.safetensors');
+  }
+  // The page of a model's file stands for the folder that it is in.
+  const isFile = FILE_PAGES.includes(parts[page]!) || /\.(json|md|safetensors)$/.test(last);
+  return { repo: name, revision, subfolder: (isFile ? inside.slice(0, -1) : inside).join('/') };
 }
 
 function unescape(path: string): string {
@@ -93,20 +124,23 @@ function refuse(text: string, problem: string): never {
 
 export interface Repos {
   model_repo: string;
+  base_model?: string | null;
   reward_repo?: string | null;
 }
 
 export function fieldWithFolder(repos: Repos): keyof Repos | undefined {
-  return (['model_repo', 'reward_repo'] as const).find((field) => isFolder(repos[field] ?? ''));
+  return (['model_repo', 'base_model', 'reward_repo'] as const).find((field) =>
+    isFolder(repos[field] ?? ''),
+  );
 }
 
 /** A path within a repository, which cannot lead out of it. */
+export function isPlainPath(name: string): boolean {
+  return name.length <= MAX_NAME_LENGTH && name.split('/').every((part) => SEGMENT.test(part));
+}
+
 export function isGgufName(name: string): boolean {
-  return (
-    name.length <= MAX_NAME_LENGTH &&
-    /\.gguf$/i.test(name) &&
-    name.split('/').every((segment) => SEGMENT.test(segment))
-  );
+  return /\.gguf$/i.test(name) && isPlainPath(name);
 }
 
 export function countParts(name: string): number {

@@ -1,16 +1,34 @@
 import { z } from 'zod';
 
-export const pinnedSourceSchema = z.object({
+const pinnedRepository = z.object({
   /** `owner/name` on the hub, or the absolute path of a folder. */
   repo: z.string(),
   /** The hub's commit, or a hash that changes when the files do. */
   revision: z.string(),
   /** The branch or tag to download from, on a mirror that does not serve commits. */
   ref: z.string().optional(),
+  /** Where the model lies, if not at the root. */
+  subfolder: z.string().optional(),
+});
+
+export const pinnedSourceSchema = pinnedRepository.extend({
   /** The ready GGUF file that is taken as it is, or the first part of a split one. */
   file: z.string().optional(),
+  /** The model into which this adapter is merged. */
+  base: pinnedRepository.optional(),
 });
 export type PinnedSource = z.infer<typeof pinnedSourceSchema>;
+
+/** A model's name in messages. */
+export function labelOf({ repo, subfolder, base }: Omit<PinnedSource, 'revision'>): string {
+  return `${repo}${subfolder ? `/${subfolder}` : ''}${base ? ` on ${labelOf(base)}` : ''}`;
+}
+
+export function describeSource({ repo, revision, subfolder, file, base }: PinnedSource): string {
+  const part = [subfolder, file].filter(Boolean).join('/');
+  const merged = base ? `, merged into ${describeSource(base)}` : '';
+  return `${repo} at ${revision.slice(0, 12)}${part && ` (${part})`}${merged}`;
+}
 
 export interface HubAccess {
   endpoint: string;
@@ -41,6 +59,7 @@ export interface ByteRange {
 export interface ModelFiles {
   /** What messages call it. */
   readonly label: string;
+  readonly pinned?: PinnedSource;
   stat(name: string): Promise<SourceFile | undefined>;
   /** A whole file is verified before its stream ends. Leaving early closes the connection. */
   read(file: SourceFile, range?: ByteRange): AsyncIterable<Uint8Array>;

@@ -8,6 +8,7 @@ import { Q6_K_BYTES, encodeQ6K } from './q6-k';
 import { K_BLOCK } from './sub-blocks';
 
 export { toFp8 } from './fp8';
+export { addProduct } from './product';
 
 /** A tile in float32. */
 const DECODED = memory.data(8192, 16);

@@ -9,6 +9,7 @@ import {
 import type { ModelFiles } from '../../platform/hub/source';
 import { isMapping } from '../../platform/input/problems';
 import { Refusal } from '../../platform/refusal';
+import { changeConfig, type Weights } from '../adapter/merge';
 import { editPythonJson } from '../python-json';
 
 export const MAX_CONFIG_DEPTH = 32;
@@ -51,8 +52,12 @@ export interface Description {
   removed: string[];
 }
 
-/** `changes` are laid over config.json. Text is stored as UTF-8, which is all that Python reads. */
-export async function readDescriptions(files: ModelFiles, changes: object): Promise<Description[]> {
+/** Both sets of changes are to config.json. Text is stored as UTF-8, which is all that Python reads. */
+export async function readDescriptions(
+  files: ModelFiles,
+  changes: object,
+  byAdapter: Weights['changes'] = {},
+): Promise<Description[]> {
   // tekken.json is large, and nothing reads it beside a tokenizer.json.
   const tekken: DescriptionName[] = (await files.stat('tokenizer.json')) ? [] : ['tekken.json'];
   const found = await inBatches([...CONFIGS, ...TEXTS, ...tekken, ...BINARIES], async (name) => {
@@ -62,9 +67,9 @@ export async function readDescriptions(files: ModelFiles, changes: object): Prom
     const where = `${name} in ${files.label}`;
     const edit = (document: unknown): boolean => {
       removeReferences(document, removed, where);
-      const own = name === 'config.json' ? changes : {};
-      Object.assign(Object(document), own);
-      return removed.size + Object.keys(own).length > 0;
+      if (name !== 'config.json' || !isMapping(document)) return removed.size > 0;
+      changeConfig(Object.assign(document, changes), byAdapter);
+      return removed.size + Object.keys({ ...changes, ...byAdapter }).length > 0;
     };
     const safe = CONFIGS.includes(name) ? editPythonJson(content.toString(), where, edit) : content;
     return [{ name, content: Buffer.from(safe), removed: [...removed] }];

@@ -2,12 +2,13 @@ import fs from 'node:fs/promises';
 import path from 'node:path';
 import type { ModelFiles } from '../../platform/hub/source';
 import { Refusal } from '../../platform/refusal';
+import type { ResumableFile } from '../../platform/store/store';
 import { withoutMarkers } from '../convert';
 import { prepareFolder, writeStream, writeWhole } from '../file';
 import { convertLocally, isLocal } from '../local';
 import type { ModelFacts, Quantization } from '../model';
 import { progressLines } from '../progress';
-import { filesOf, omissions } from './job';
+import { omissions, withFiles } from './job';
 import { planFolder } from './plan';
 import { planShard } from './shards';
 
@@ -27,10 +28,10 @@ export async function writeFolder(
   const total = plan.facts.artifact_bytes;
   await prepareFolder(path.dirname(folder), total);
   const onProgress = progressLines(say);
-  await writeWhole(folder, async (partial) => {
+  async function write(files: ResumableFile[], partial: string): Promise<void> {
     await fs.mkdir(partial);
     let before = 0;
-    for (const [index, file] of filesOf(source, plan).entries()) {
+    for (const [index, file] of files.entries()) {
       const target = path.join(partial, file.name);
       const { shard, layout } = plan.weights[index] ?? {};
       const conversion = shard && layout && planShard(shard, layout);
@@ -41,6 +42,7 @@ export async function writeFolder(
       } else await writeStream(target, withoutMarkers(file.resume()));
       onProgress((before += file.bytes), total);
     }
-  });
+  }
+  await withFiles(source, plan, (files) => writeWhole(folder, (partial) => write(files, partial)));
   return plan.facts;
 }

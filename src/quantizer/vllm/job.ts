@@ -3,12 +3,13 @@ import { Readable } from 'node:stream';
 import type { ModelSource } from '../../platform/hub';
 import { quote } from '../../platform/hub/contents';
 import { readingAhead } from '../../platform/hub/read-ahead';
-import type { ModelFiles } from '../../platform/hub/source';
+import { describeSource, type ModelFiles } from '../../platform/hub/source';
 import type { ArtifactStore, ResumableFile } from '../../platform/store/store';
 import { formatBytes, formatSeconds, sum } from '../../platform/units';
 import { resumableConversion } from '../convert';
 import { buildOnce } from '../job';
 import type { JobOrder } from '../model';
+import { MatrixStore } from '../patch/store';
 import { keptLine, progressLines } from '../progress';
 import { resumableCopy } from '../ready/copy';
 import { type FolderPlan, planFolder } from './plan';
@@ -30,9 +31,8 @@ export function buildFolder(
 ): Promise<void> {
   return buildOnce(order, store, say, async () => {
     const { artifact, quantization } = order;
-    const { repo, revision } = source.pinned;
     const startedAt = performance.now();
-    say(`Reading the config, tokenizer and headers of ${repo} at ${revision.slice(0, 12)}`);
+    say(`Reading the config, tokenizer and headers of ${describeSource(source.pinned)}`);
     const plan = await planFolder(readingAhead(source), quantization);
     for (const line of await omissions(source, plan)) say(line);
     const { source_bytes, artifact_bytes, quantization: type } = plan.facts;
@@ -41,12 +41,14 @@ export function buildFolder(
         ? `Downloading ${formatBytes(source_bytes)}, converting to ${type} and uploading`
         : `Copying ${formatBytes(source_bytes)} of ${type} weights as they are`,
     );
-    await store.put(artifact, withProgress(filesOf(source, plan), say), {
-      source: source.pinned,
-      engine: 'vllm',
-      quantization,
-      converter_version: FOLDER_VERSION,
-    });
+    await withFiles(source, plan, (files) =>
+      store.put(artifact, withProgress(files, say), {
+        source: source.pinned,
+        engine: 'vllm',
+        quantization,
+        converter_version: FOLDER_VERSION,
+      }),
+    );
     const elapsed = formatSeconds((performance.now() - startedAt) / 1000);
     say(`Stored ${formatBytes(artifact_bytes)} at ${store.locate(artifact)} after ${elapsed}`);
   });
@@ -69,13 +71,21 @@ export async function omissions(source: ModelFiles, plan: FolderPlan): Promise<s
   ];
 }
 
-/** The weights come first, as an export lists them. */
-export function filesOf(source: ModelFiles, plan: FolderPlan): ResumableFile[] {
+/** Lends the folder's files to `work`. The weights come first, as an export lists them. */
+export async function withFiles<T>(
+  source: ModelFiles,
+  plan: FolderPlan,
+  work: (files: ResumableFile[]) => Promise<T>,
+): Promise<T> {
   const quiet = (): void => {};
-  const weights = plan.weights.map(({ name, shard, layout }) => {
-    if (layout) {
-      return { name, ...resumableConversion(source, planShard(shard, layout), quiet) };
-    }
+  const conversions = plan.weights.map(({ shard, layout }) => layout && planShard(shard, layout));
+  const matrices = new MatrixStore(
+    source,
+    conversions.flatMap((conversion) => conversion?.shards ?? []),
+  );
+  const weights = plan.weights.map(({ name, shard }, index) => {
+    const conversion = conversions[index];
+    if (conversion) return { name, ...resumableConversion(source, conversion, quiet, matrices) };
     const { file, bytes } = shard;
     const spans = [{ file, start: 0, end: bytes, bytes }];
     const copy = { opening: new Uint8Array(), spans, facts: { artifact_bytes: bytes } };
@@ -87,7 +97,7 @@ export function filesOf(source: ModelFiles, plan: FolderPlan): ResumableFile[] {
     recipe: createHash('sha256').update(content).digest('hex'),
     resume: () => Readable.from([content]),
   }));
-  return [...weights, ...descriptions];
+  return work([...weights, ...descriptions]).finally(() => matrices.close());
 }
 
 /** Reports on the files as one. A retry's first file tells how much was kept. */

@@ -3,7 +3,15 @@ import { INDEX_FILE, quote, readJson, SINGLE_FILE } from '../../platform/hub/con
 import type { ModelFiles } from '../../platform/hub/source';
 import { Refusal } from '../../platform/refusal';
 import { sum } from '../../platform/units';
-import { explainMissing, GGUF_FIXES, type GgufFixes, readShards } from '../checkpoint';
+import { changeConfig } from '../adapter/merge';
+import {
+  countBytes,
+  explainMissing,
+  GGUF_FIXES,
+  type GgufFixes,
+  readShards,
+  withAdapter,
+} from '../checkpoint';
 import { type ModelFacts, type Quantization, SAFETENSORS_QUANTIZATIONS } from '../model';
 import { isFloatType, type Shard, type StoredTensor } from '../safetensors';
 import {
@@ -59,8 +67,12 @@ export async function planFolder(
   const family = config.model_type!;
   const isReward = config.architectures![0]!.endsWith('ForSequenceClassification');
 
+  const stored = await readShards(source, FIXES[wanted]);
+  const isMerged = source.pinned?.base !== undefined;
+  if (isMerged) requireFloats(stored, label);
+  const { shards, changes, notes } = await withAdapter(source, stored, family);
+  changeConfig(config, changes);
   const { layers, ...sizes } = dimensionsOf(config, source);
-  const shards = await readShards(source, FIXES[wanted]);
   const tensors = shards.flatMap((shard) => shard.tensors);
   // Some other architectures number their layers in ways of their own.
   checkTensors(tensors, FP8_MODEL_TYPES.has(family) ? layers : 0, sizes.vocabulary_size, label);
@@ -83,9 +95,9 @@ export async function planFolder(
   const weights = shards.map((shard, index) => ({
     name: shardName(index, shards.length),
     shard,
-    layout: conversion && layOutShard(shard, conversion),
+    layout: conversion || isMerged ? layOutShard(shard, conversion) : undefined,
   }));
-  const descriptions = await readDescriptions(source, configChanges(conversion, tensors));
+  const descriptions = await readDescriptions(source, configChanges(conversion, tensors), changes);
   if (weights.length > 1) descriptions.push(indexOf(weights));
   const ids = { ...textConfigOf(config), ...withoutNulls(config) };
   return {
@@ -96,7 +108,8 @@ export async function planFolder(
       purpose: isReward ? 'reward' : 'chat',
       parameters: countParameters(tensors, quantized),
       ...sizes,
-      source_bytes: sum(shards.map(({ bytes }) => bytes)),
+      source_bytes: countBytes(shards),
+      notes,
       artifact_bytes:
         sum(weights.map(({ shard, layout }) => (layout ?? shard).bytes)) +
         sum(descriptions.map(({ content }) => content.length)),
@@ -104,6 +117,15 @@ export async function planFolder(
       tokenizer: await describeTokenizer(source, ids, sizes.vocabulary_size),
     },
   };
+}
+
+function requireFloats(shards: Shard[], label: string): void {
+  const odd = shards.flatMap(({ tensors }) => tensors).find(({ dtype }) => !isFloatType(dtype));
+  if (!odd) return;
+  throw new Refusal(
+    `The base of ${label} stores ${quote(odd.name)} as ${quote(odd.dtype)}, so nothing can be ` +
+      'merged into it for vLLM. Set base_model to the F32, F16 or BF16 original.',
+  );
 }
 
 function withoutNulls(config: object): object {

@@ -32,8 +32,8 @@ export interface ShardLayout {
   bytes: number;
 }
 
-/** Every tensor must be F32, F16 or BF16. */
-export function layOutShard(shard: Shard, conversion: Conversion): ShardLayout {
+/** Every tensor must be F32, F16 or BF16. Without a conversion, each keeps its type. */
+export function layOutShard(shard: Shard, conversion?: Conversion): ShardLayout {
   const tensors: Placed[] = [];
   let end = 0;
   function place(tensor: Pick<Placed, 'name' | 'shape' | 'type' | 'from'>): void {
@@ -43,7 +43,7 @@ export function layOutShard(shard: Shard, conversion: Conversion): ShardLayout {
   for (const from of shard.tensors as NonNullable<Placed['from']>[]) {
     const { name, shape } = from;
     const own = OWN_TYPES[from.dtype];
-    const type = isConverted(from, conversion) ? conversion : own;
+    const type = conversion && isConverted(from, conversion) ? conversion : own;
     place({ name, shape, type, from });
     if (type === 'fp8') place({ name: `${name}_scale`, shape: [shape[0]!, 1], type: own });
   }
@@ -98,6 +98,7 @@ function cut({ from, type, ...output }: Placed, dataStart: number): Piece[] {
       outputStart: dataStart + output.start + before * STORED[type].bytes,
       outputBytes: ((end - start) / valueBytes) * STORED[type].bytes,
       ...(type === 'fp8' && { scalesStart }),
+      ...(from.patch && { patch: from.patch }),
     });
   }
   return pieces;

@@ -7,6 +7,7 @@ import { engineOf } from '../../engines';
 import { hardwareFor } from '../../engines/hardware';
 import { describeNeeds, type MemoryNeeds } from '../../engines/memory';
 import { OPERATOR } from '../../platform/access/identity';
+import { describeSource } from '../../platform/hub/source';
 import { openStore } from '../../platform/store';
 import { formatBytes, formatParameters } from '../../platform/units';
 import type { InspectedModel, Findings } from '../findings';
@@ -25,6 +26,7 @@ export async function inspectSubmission(
   { hubToken, signal }: { hubToken?: string; signal?: AbortSignal } = {},
 ): Promise<Inspection> {
   checkReachable(config, submission.model_repo);
+  checkReachable(config, submission.base_model ?? '');
   const token = hubToken ?? hubTokenFor(submission.developer_uid, config);
   const hardware = await hardwareFor(engineOf(submission), config);
   const budget = memoryBudget(await withDeviceBudget(config));
@@ -57,9 +59,8 @@ export function describeModel({
   format_name,
 }: Pick<InspectedModel, 'source' | 'facts' | 'format_name'>): string {
   const parameters = formatParameters(facts.parameters);
-  const file = source.file ? ` (${source.file})` : '';
   return (
-    `${source.repo} at ${source.revision.slice(0, 12)}${file}: ${facts.family}, ${parameters} ` +
+    `${describeSource(source)}: ${facts.family}, ${parameters} ` +
     `parameters, ${formatBytes(facts.source_bytes)} of weights, prompt format ${format_name}`
   );
 }

@@ -39,12 +39,12 @@ export async function inspect(
   { submission, config, token, hardware, budget }: InspectionOrder,
   signal: AbortSignal,
 ): Promise<Inspection> {
-  const { model_repo, revision, model_file, quantization } = submission;
+  const { model_repo, revision, subfolder, model_file, base_model, quantization } = submission;
   const engine = engineOf(submission);
   const access = hubAccess(config, token);
   const type = quantization === 'auto' ? engine.types[0] : quantization;
   const source = await engine.pin(
-    { repo: model_repo, revision, file: model_file },
+    { repo: model_repo, revision, subfolder, file: model_file, base: base_model },
     type,
     access,
     signal,
@@ -88,6 +88,7 @@ export async function inspect(
     memory: needsOf(chosen.facts),
     notes: [
       ...(quantization === 'auto' ? [] : engine.notesOnType(source, facts, type)),
+      ...(chosen.facts.notes ?? []),
       ...notes,
       ...rewardNotes,
       ...(hardware.doubt ? [`The CPU serves: ${hardware.doubt}. See "paddock doctor".`] : []),

@@ -44,9 +44,11 @@ export async function inspectRewardRepo(
   { field, hubToken, signal }: { field: string; hubToken?: string; signal?: AbortSignal },
 ): Promise<{ reward: InspectedReward; notes: string[] }> {
   try {
-    const { repo, revision } = parseRepo(named);
+    const { repo, revision, subfolder } = parseRepo(named);
     checkReachable(config, repo);
-    const source = await pinSource(repo, revision, hubAccess(config, hubToken), signal);
+    const source = await pinSource(repo, revision, hubAccess(config, hubToken), signal, {
+      subfolder,
+    });
     const server = engineOf({ engine });
     const { quantization } = rewardRecipe(server, source.pinned);
     const { facts, head } = await server.inspectReward(source, quantization);

@@ -3,6 +3,7 @@ import { throughputAtTarget } from '../../assessments/profile/load';
 import { isComposite, membersOf } from '../../chat/composite';
 import { DEFAULT_GENERATION_PARAMS } from '../../chat/generation';
 import type { Tables } from '../../platform/database/tables';
+import { labelOf } from '../../platform/hub/source';
 import { toGateRun } from '../gates/runs';
 import type { SubmissionRecord } from '../record';
 import type { StoredSubmission } from './submissions';
@@ -19,6 +20,7 @@ interface Related {
 export function toRecord(stored: StoredSubmission, related: Related): SubmissionRecord {
   const { input, model, profile, status } = stored;
   const weights = isComposite(input) ? undefined : input;
+  const base = model?.source.base;
   const evaluations = related.evaluations.map(parseEvaluation);
   const scored = evaluations.findLast(({ state }) => state === 'completed');
   const score = scored?.result;
@@ -52,6 +54,9 @@ export function toRecord(stored: StoredSubmission, related: Related): Submission
     gate: gates.find(({ state }) => state === 'waiting') ?? null,
     gates,
     revision: model?.source.revision ?? null,
+    subfolder: weights?.subfolder ?? null,
+    base_model: base ? labelOf(base) : (weights?.base_model ?? null),
+    base_revision: base?.revision ?? null,
     engine: weights ? stored.engine : null,
     quantization: model?.facts.quantization ?? weights?.quantization ?? null,
     device: model?.device ?? null,

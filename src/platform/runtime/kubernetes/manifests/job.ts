@@ -36,7 +36,7 @@ export function jobManifests(
     command: ['paddock', 'job'],
     env: environment(workload, plain, secret),
     terminationMessagePath: RESULT_FILE,
-    resources: resourcesOf(sizeJob(config), config),
+    resources: resourcesOf(sizeJob(config, order), config),
   });
   const job: V1Job = {
     apiVersion: API_VERSIONS.jobs,

@@ -1,6 +1,9 @@
 import type { V1ResourceRequirements } from '@kubernetes/client-node';
 import type { Config } from '../../../../config';
+import { MAX_ADAPTER_BYTES } from '../../../hub/views';
+import { isMapping } from '../../../input/problems';
 import { GIB, MIB } from '../../../units';
+import type { Job } from '../../runtime';
 import type { ServiceSpec } from '../../server';
 
 const MAX_DEFAULT_CPUS = 8;
@@ -44,10 +47,12 @@ export function sizeFetch({ artifact_bytes }: ServiceSpec): Size {
   return { cpus: 1, gpus: 0, memoryBytes: FETCH_BYTES, diskBytes };
 }
 
-/** A job streams, so it takes the same for every model. */
-export function sizeJob(config: Config): Size {
+/** A job streams, so it takes the same for every model. Only an adapter is kept on its disk. */
+export function sizeJob(config: Config, order: Job['order']): Size {
+  const isAdapter = isMapping(order.source) && order.source.base !== undefined;
+  const diskBytes = LOG_AND_SCRATCH_BYTES + (isAdapter ? MAX_ADAPTER_BYTES : 0);
   const memoryBytes = config.PADDOCK_JOB_MEMORY_GB * 1e9;
-  return { cpus: config.PADDOCK_JOB_CPUS, gpus: 0, memoryBytes, diskBytes: LOG_AND_SCRATCH_BYTES };
+  return { cpus: config.PADDOCK_JOB_CPUS, gpus: 0, memoryBytes, diskBytes };
 }
 
 /** Requests equal limits, so that a neighbour's load does not decide a model's stress check. */

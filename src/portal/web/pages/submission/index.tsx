@@ -44,7 +44,7 @@ function Submission(props: {
   return (
     <Page
       title={record.model_name}
-      lead={LEADS[record.kind] ?? record.model_repo}
+      lead={LEADS[record.kind] ?? nameOf(record)}
       badge={
         <span role="status">
           <StatusBadge status={record.status} asleep={record.asleep} />
@@ -152,4 +152,9 @@ function Details({ record }: { record: SubmissionRecord }): VNode {
       )}
     </Card>
   );
+}
+
+function nameOf({ model_repo, subfolder, base_model }: SubmissionRecord): string {
+  const own = subfolder ? `${model_repo}/${subfolder}` : model_repo;
+  return base_model ? `${own}, merged into ${base_model}` : own;
 }

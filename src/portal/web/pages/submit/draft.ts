@@ -15,6 +15,7 @@ export const EMPTY_QUALITY: QualityDraft = { baseline: '', checks: '', conversat
 /** The form, as it was typed. An empty field gets its default. */
 export interface Draft extends QualityDraft {
   model_repo: string;
+  base_model: string;
   model_name: string;
   labels: string;
   engine: string;
@@ -34,6 +35,7 @@ const LISTS = ['stopping_words', 'dry_sequence_breakers'];
 
 export const EMPTY_DRAFT: Draft = {
   model_repo: '',
+  base_model: '',
   model_name: '',
   labels: '',
   engine: '',
@@ -60,6 +62,7 @@ export function checkOf(draft: Draft): object {
   const { model_repo, quantization, hf_token, generation } = draft;
   return {
     model_repo: model_repo.trim(),
+    base_model: draft.base_model.trim() || undefined,
     engine: draft.engine || undefined,
     quantization: quantization || undefined,
     hf_token: hf_token.trim() || undefined,

@@ -1,7 +1,7 @@
 import type { RequestError } from '../../client';
 
 const MODEL_FIELDS =
-  /^(model_repo|model_name|labels|baseline|checks|conversations|engine|quantization|hf_token|reward_repo|reward_formatter|(generation_params|formatter)\.[a-z_]+)/;
+  /^(model_repo|base_model|model_name|labels|baseline|checks|conversations|engine|quantization|hf_token|reward_repo|reward_formatter|(generation_params|formatter)\.[a-z_]+)/;
 
 /** Groups problems by their field's path. Those of no field in the form go under `rest`. */
 export function placeErrors(

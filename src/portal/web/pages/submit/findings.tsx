@@ -53,8 +53,11 @@ function Found(findings: Findings): VNode {
             device &&
             (budget === null ? device : `${device}, with ${formatBytes(budget)} for models`),
           'Own format': format_name,
+          Subfolder: source.subfolder,
           File: source.file,
           Commit: <code>{source.revision.slice(0, 12)}</code>,
+          'Merged into':
+            source.base && `${source.base.repo} at ${source.base.revision.slice(0, 12)}`,
         }}
       />
       {notes.concat(findings.engine_warning ?? []).map((note) => (

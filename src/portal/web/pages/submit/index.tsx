@@ -107,8 +107,15 @@ function ModelFields(form: FormPart): VNode {
         label="Repository"
         kind="code"
         placeholder="owner/name"
-        hint="On Hugging Face: owner/name, owner/name@revision, or a model's or GGUF file's address."
+        hint="On Hugging Face: owner/name, owner/name@revision, or the address of a model, a subfolder or a GGUF file."
         {...bind(form, 'model_repo')}
+      />
+      <Field
+        label="Base model"
+        kind="code"
+        placeholder="The one in adapter_config.json"
+        hint="Only for a LoRA adapter, which is merged into it."
+        {...bind(form, 'base_model')}
       />
       <div class="fields two">
         <Field {...NAME} {...bind(form, 'model_name')} />
