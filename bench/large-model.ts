@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { encodeSafetensorsHeader, writeTinyLlama } from '../test/support/tiny-model';
+import { encodeSafetensors, encodeSafetensorsHeader, seededNoise, type Tensors, writeTinyLlama } from '../test/support/tiny-model';
 
 /** TinyLlama's proportions. Only the number of layers follows the size. */
 const HIDDEN = 2048;
@@ -66,6 +66,31 @@ export function writeLargeLlama(folder: string, gigabytes: number): string {
     fs.writeFileSync(file, noise.subarray(0, Math.min(left, noise.length)));
   }
   fs.closeSync(file);
+  return folder;
+}
+
+/** Saves a LoRA adapter for every linear layer of such a Llama, in float32 as PEFT does. */
+export function writeLargeAdapter(folder: string, base: string, rank: number): string {
+  const config = JSON.parse(fs.readFileSync(path.join(base, 'config.json'), 'utf8'));
+  const linear = Object.entries(LAYER).filter(([, shape]) => shape.length === 2);
+  const noise = seededNoise(1);
+  const tensors: Tensors = {};
+  for (let layer = 0; layer < config.num_hidden_layers; layer++) {
+    for (const [name, [rows, columns]] of linear) {
+      for (const [half, shape] of Object.entries({ A: [rank, columns], B: [rows, rank] })) {
+        const values = new Float32Array(shape[0] * shape[1]).map(() => noise() / 50);
+        tensors[`base_model.model.model.layers.${layer}.${name}.lora_${half}.weight`] = { shape, values };
+      }
+    }
+  }
+  const settings = {
+    ...{ peft_type: 'LORA', task_type: 'CAUSAL_LM', r: rank, lora_alpha: 2 * rank },
+    base_model_name_or_path: base,
+    target_modules: linear.map(([name]) => name),
+  };
+  fs.mkdirSync(folder);
+  fs.writeFileSync(path.join(folder, 'adapter_config.json'), JSON.stringify(settings));
+  fs.writeFileSync(path.join(folder, 'adapter_model.safetensors'), encodeSafetensors(tensors));
   return folder;
 }
 

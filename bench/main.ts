@@ -10,6 +10,7 @@ const BENCHMARKS = [
   'quantize',
   'k-types',
   'fp8',
+  'adapter',
   'watches',
   'job',
   'job-memory',

@@ -79,7 +79,7 @@ async function setUp(repo: string, ranges = 'with') {
   // Written by position from the folder, which shares nothing with the ordered stream.
   const file = path.join(scratchFolder(), 'model.gguf');
   // A model is named after its repository or its folder, and the name is in the file.
-  const local = { ...(await pinSource(folders[repo], undefined, access)), label: repo };
+  const local = { ...(await pinSource(folders[repo], undefined, access)), pinned: source.pinned };
   await quantizeToFile(local, 'q8_0', file);
   const store = new FolderStore(scratchFolder());
 

@@ -4,7 +4,8 @@ import path from 'node:path';
 export interface Tensor {
   shape: number[];
   values: Float32Array;
-  dtype?: 'F32' | 'BF16';
+  /** For FP8, `values` are the bytes. */
+  dtype?: 'F32' | 'BF16' | 'F8_E4M3';
 }
 export type Tensors = Record<string, Tensor>;
 
@@ -145,7 +146,8 @@ export function encodeSafetensors(tensors: Tensors): Buffer {
   let offset = 0;
   const data = Object.entries(tensors).map(([name, { shape, values, dtype = 'F32' }]) => {
     const bits = new Uint32Array(values.buffer, values.byteOffset, values.length);
-    const stored = dtype === 'F32' ? bits : new Uint16Array(bits.map((value) => value >>> 16));
+    const floats = dtype === 'F32' ? bits : new Uint16Array(bits.map((value) => value >>> 16));
+    const stored = dtype === 'F8_E4M3' ? Uint8Array.from(values) : floats;
     header[name] = { dtype, shape, data_offsets: [offset, (offset += stored.byteLength)] };
     return Buffer.from(stored.buffer, stored.byteOffset, stored.byteLength);
   });
