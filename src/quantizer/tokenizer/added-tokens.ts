@@ -5,10 +5,12 @@ import type { Scheme } from './scheme';
 
 /** A model's facts are read for each chat, so they hold only so many. */
 export const MAX_ADDED_TOKENS = 512;
-const MAX_TOKEN_LENGTH = 200;
+export const MAX_TOKEN_LENGTH = 200;
 /** Such as <unused12> or <|reserved_special_token_3|>. Some tokenizers have thousands. */
 const RESERVED = /^[<[].*\d.*[>\]]$/;
 const SKIPS_MERGES = ['llama-bpe', 'tekken'];
+/** llama.cpp knows only ASCII capitals in these patterns, and older builds no combining marks. */
+const SPLITS_BY_CASE = ['tekken', 'gpt-4o'];
 
 /** The added tokens that can matter to a prompt. Those that `templates` spell come first. */
 export function addedTokenFacts(
@@ -46,6 +48,9 @@ export function notesOnDifferences(
     picky.length > 0 && `the added token ${some(picky)} is also matched inside a longer word`,
     lost.length > 0 && `spaces beside the added token ${some(lost)} may be kept or added`,
     !!model.ignore_merges !== skipsMerges && `the engine reads ignore_merges as ${skipsMerges}`,
+    scheme.model === 'gpt2' &&
+      SPLITS_BY_CASE.includes(scheme.pre) &&
+      'words with combining marks, or with capitals outside ASCII, may be split elsewhere',
   ].flatMap((difference) =>
     difference ? `Token ids can differ from tokenizer.json's: ${difference}.` : [],
   );

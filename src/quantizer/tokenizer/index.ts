@@ -3,10 +3,15 @@ import { Refusal } from '../../platform/refusal';
 import type { Metadata } from '../gguf';
 import type { ModelFacts, TokenizerFacts } from '../model';
 import { notesOnDifferences } from './added-tokens';
+import { readOlderForm } from './older-forms';
 import { findBoundaries, promptFacts } from './prompt-facts';
 import { readTokenizer } from './read';
 import { chooseScheme, spacePrefixOf } from './scheme';
+import { notesOnEnds, notesOnGeneration, notesOnSettings } from './unused-settings';
 import { addedTokensOf, tokensById, vocabularySettings } from './vocabulary';
+
+/** llama.cpp finds Gemma 4's thoughts and tool calls by these, and a control token has no text. */
+const SPELLED_IN_REPLIES = /^(<\|(channel|tool_call)>|<(channel|tool_call)\|>|<\|"\|>)$/;
 
 /** The tokenizer's GGUF settings, without the leading `tokenizer.ggml.`, and its facts. */
 export async function describeTokenizer(
@@ -16,8 +21,12 @@ export async function describeTokenizer(
   purpose: ModelFacts['purpose'],
 ): Promise<{ settings: Metadata; facts: TokenizerFacts }> {
   const { label } = files;
-  const saved = await readTokenizer(files);
+  const { model_type } = Object(config) as { model_type?: unknown };
+  const saved = await readTokenizer(files, size, (own) => readOlderForm(files, own, model_type));
   const { definition, settings } = saved;
+  for (const token of definition.added_tokens) {
+    if (SPELLED_IN_REPLIES.test(token.content)) token.special = false;
+  }
   const refuse = (problem: string, fix: string): never => {
     throw new Refusal(`The tokenizer of ${label} ${problem}. ${fix}`);
   };
@@ -59,11 +68,12 @@ export async function describeTokenizer(
     }),
   };
   // Only Llama's own tokenizer class lets add_bos_token overrule tokenizer.json.
-  const asked = scheme.model === 'llama' ? settings.add_bos_token : undefined;
+  const asked = scheme.model === 'llama' || !saved.isComplete ? settings.add_bos_token : undefined;
   const addsBos = wordPiece || (bos !== undefined && (asked ?? found.leadsText));
-  const specialIds = new Set(Object.values(ids));
+  const specialIds = new Set([...Object.values(ids), ...moreEnds]);
   const added = addedTokensOf(definition, scheme, tokens, specialIds);
   const space_prefix = spacePrefixOf(definition, scheme);
+  const lostEnds = moreEnds.filter((end) => !added.some(({ id }) => id === end));
 
   return {
     settings: {
@@ -77,7 +87,12 @@ export async function describeTokenizer(
       adds_bos: addsBos,
       needs_nfc: scheme.needsNfc,
       ...(space_prefix && { space_prefix }),
-      notes: notesOnDifferences(definition, scheme, added, space_prefix),
+      notes: [
+        ...notesOnDifferences(definition, scheme, added, space_prefix),
+        ...notesOnSettings(saved, scheme, tokens, addsBos),
+        ...notesOnEnds(lostEnds.map((id) => tokens[id ?? -1])),
+        ...(purpose === 'chat' ? await notesOnGeneration(files) : []),
+      ],
     },
   };
 }

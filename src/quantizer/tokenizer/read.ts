@@ -1,13 +1,14 @@
 import { z } from 'zod';
-import { parseAs, parseJson, readBytes, readJson, readText } from '../../platform/hub/contents';
+import { readJson, readText } from '../../platform/hub/contents';
 import type { ModelFiles } from '../../platform/hub/source';
+import { isMapping } from '../../platform/input/problems';
 import { Refusal } from '../../platform/refusal';
-import { MIB } from '../../platform/units';
 import { MAX_CHAT_TEMPLATE_LENGTH } from '../model';
 import { readPythonJson } from '../python-json';
 
-export const LLAMA_3_SPLIT = String.raw`(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+`;
-export const QWEN_2_SPLIT = LLAMA_3_SPLIT.replace('{1,3}', '');
+const MAX_NAMED_TOKENS = 64;
+/** As special tokens are spelled. A config may also name an ordinary one, which must stay text. */
+export const BRACKETED = /^[<[].+[>\]]$/;
 
 /** A normalizer, pre-tokenizer or post-processor of tokenizer.json. */
 export type Step = Record<string, unknown>;
@@ -62,14 +63,21 @@ const definitionSchema = z.object({
     merges: mergesSchema.optional(),
     byte_fallback: z.boolean().nullish(),
     ignore_merges: z.boolean().nullish(),
+    dropout: z.number().nullish().catch(undefined),
     unk_token: z.string().nullish(),
     continuing_subword_prefix: z.string().nullish(),
     end_of_word_suffix: z.string().nullish(),
   }),
 });
-export type Definition = z.infer<typeof definitionSchema>;
+export type Definition = z.infer<typeof definitionSchema> & {
+  /** By id. SentencePiece has these in the place of merges. */
+  scores?: number[];
+  /** What the files describe, but these steps leave out. */
+  omissions?: string[];
+};
 
-export const namedTokensSchema = z.object({
+/** Loose, since transformers takes any `…_token` for a special token. */
+const namedTokensSchema = z.looseObject({
   bos_token: tokenText,
   eos_token: tokenText,
   unk_token: tokenText,
@@ -78,41 +86,40 @@ export const namedTokensSchema = z.object({
   sep_token: tokenText,
   mask_token: tokenText,
 });
+const templatesSchema = z
+  .union([
+    z.string().transform((template) => ({ default: template })),
+    z
+      .array(z.object({ name: z.string(), template: z.string() }))
+      .transform((all) => Object.fromEntries(all.map(({ name, template }) => [name, template]))),
+    z.record(z.string(), z.string()),
+  ])
+  .nullish();
 const settingsSchema = namedTokensSchema.extend({
   add_bos_token: z.boolean().nullish(),
   add_prefix_space: z.boolean().nullish(),
   legacy: z.boolean().nullish().catch(undefined),
   do_lower_case: z.boolean().nullish(),
   tokenizer_class: z.string().nullish(),
-  chat_template: z
-    .union([z.string(), z.array(z.object({ name: z.string(), template: z.string() }))])
-    .nullish(),
+  chat_template: templatesSchema,
   added_tokens_decoder: z.record(z.string().regex(/^\d+$/), addedTokenSchema).optional(),
 });
-export type Settings = z.infer<typeof settingsSchema>;
-
-const QWEN_2_STEPS = {
-  normalizer: { type: 'NFC' },
-  pre_tokenizer: {
-    type: 'Sequence',
-    pretokenizers: [
-      { type: 'Split', pattern: { Regex: QWEN_2_SPLIT }, behavior: 'Isolated' },
-      { type: 'ByteLevel', use_regex: false },
-    ],
-  },
-};
+export type Settings = Partial<z.infer<typeof settingsSchema>>;
 
 export interface SavedTokenizer {
   definition: Definition;
+  /** Whether the definition is tokenizer.json's own. */
+  isComplete: boolean;
   settings: Settings;
   template: string | null;
   toolTemplate?: string;
 }
 
-/** `readOther` stands in where there is no tokenizer.json. */
+/** `size` is the embedding matrix's. `readOther` stands in where there is no tokenizer.json. */
 export async function readTokenizer(
   files: ModelFiles,
-  readOther = readSlowTokenizer,
+  size: number,
+  readOther: (settings: Settings) => Promise<Definition>,
 ): Promise<SavedTokenizer> {
   const [saved, named, configured, templateFile, toolFile] = await Promise.all([
     readJson(files, 'tokenizer.json', definitionSchema),
@@ -122,74 +129,84 @@ export async function readTokenizer(
     readText(files, 'additional_chat_templates/tool_use.jinja'),
   ]);
   // transformers reads the map only for a config from before added_tokens_decoder.
-  const settings: Settings = configured?.added_tokens_decoder
-    ? { ...named, ...configured }
-    : { ...configured, ...named };
-  const definition = saved ?? (await readOther(files, settings));
+  const decoder = configured?.added_tokens_decoder;
+  const map = Object.entries(named ?? {}).filter(([key]) => /(?<!^add_.*)_tokens?$/.test(key));
+  const settings: Settings = decoder
+    ? { ...Object.fromEntries(map), ...configured }
+    : { ...configured, ...Object.fromEntries(map) };
+  const definition = saved ?? (await readOther(settings));
+  const listed =
+    saved && decoder ? {} : await readJson(files, 'added_tokens.json', vocabularySchema);
+  // Beside a tokenizer.json, the list may be left over from another model.
+  const usable = Object.entries(listed ?? {}).filter(([, id]) => !saved || id < size);
+  addConfiguredTokens(definition, settings, usable);
 
-  const known = new Set(definition.added_tokens.map((token) => token.content));
-  for (const [id, token] of Object.entries(settings.added_tokens_decoder ?? {})) {
-    if (!known.has(token.content)) definition.added_tokens.push({ ...token, id: Number(id) });
-  }
-  const given = settings.chat_template;
-  const listed = Array.isArray(given) ? given : [{ name: 'default', template: given }];
   // Files replace all of the config's templates.
-  const inConfig = (wanted: string): string | undefined =>
-    (!templateFile && listed.find(({ name }) => name === wanted)?.template) || undefined;
-  const template = templateFile || inConfig('default') || (await readProcessorTemplate(files));
-  const toolTemplate = toolFile || inConfig('tool_use');
+  const inConfig: Partial<Record<string, string>> = (!templateFile && settings.chat_template) || {};
+  const template = templateFile || inConfig.default || (await readProcessorTemplate(files));
+  const toolTemplate = toolFile || inConfig.tool_use || undefined;
   if ([template, toolTemplate].some((one) => one && one.length > MAX_CHAT_TEMPLATE_LENGTH)) {
     throw new Refusal(
       `The tokenizer of ${files.label} has a chat template of over ${MAX_CHAT_TEMPLATE_LENGTH} ` +
         'characters. Shorten it.',
     );
   }
-  return { definition, settings, template, toolTemplate };
+  return { definition, isComplete: !!saved, settings, template, toolTemplate };
+}
+
+/** `bos_token`, `image_token` and the like, with their texts. */
+export function namedTokens(settings: Settings): [name: string, text: string][] {
+  const extra = settings.extra_special_tokens;
+  return [
+    ...Object.entries(settings).filter(([name]) => name.endsWith('_token')),
+    ...Object.entries(isMapping(extra) ? extra : {}),
+  ]
+    .flatMap(([name, token]): [string, string][] => {
+      const text = tokenText.safeParse(token).data;
+      return text ? [[name, text]] : [];
+    })
+    .slice(0, MAX_NAMED_TOKENS);
+}
+
+/** Every text that the config calls a special token. */
+export function specialTexts(settings: Settings): Set<string> {
+  const lists = [settings.additional_special_tokens, settings.extra_special_tokens];
+  const listed = lists.flatMap((list): unknown[] => (Array.isArray(list) ? list : []));
+  return new Set([
+    ...namedTokens(settings).map(([, text]) => text),
+    ...listed.flatMap((token) => tokenText.safeParse(token).data || []),
+  ]);
+}
+
+/** transformers also takes added tokens, and their flags, from the files beside the vocabulary. */
+function addConfiguredTokens(
+  definition: Definition,
+  settings: Settings,
+  listed: [content: string, id: number][],
+): void {
+  const known = new Map(definition.added_tokens.map((token) => [token.content, token]));
+  const add = (token: Definition['added_tokens'][number]): void => {
+    if (!known.has(token.content)) known.set(token.content, token);
+  };
+  for (const [id, token] of Object.entries(settings.added_tokens_decoder ?? {})) {
+    const own = known.get(token.content);
+    known.set(token.content, { ...own, ...token, id: own?.id ?? Number(id) });
+    if (own?.special) known.get(token.content)!.special = true;
+  }
+  const specials = new Set([...specialTexts(settings)].filter((text) => BRACKETED.test(text)));
+  const taken = new Set([...known.values()].map(({ id }) => id));
+  for (const [content, id] of listed) {
+    if (!taken.has(id)) add({ content, id, special: specials.has(content) });
+  }
+  const { vocab } = definition.model;
+  for (const content of specials) {
+    if (Object.hasOwn(vocab, content)) add({ content, id: vocab[content]!, special: true });
+  }
+  definition.added_tokens = [...known.values()];
 }
 
 /** A multimodal model may keep its only chat template with its processor. */
 async function readProcessorTemplate(files: ModelFiles): Promise<string | null> {
-  const file = await files.stat('chat_template.json');
-  if (!file) return null;
-  const where = `${file.name} in ${files.label}`;
-  if (file.size === undefined || file.size > MIB) {
-    throw new Refusal(`${where} is over 1 MB, or of unknown size. Save it as chat_template.jinja.`);
-  }
-  const json = parseJson(new TextDecoder().decode(await readBytes(files, file)), where);
-  return parseAs(z.object({ chat_template: z.string() }), json, where).chat_template || null;
-}
-
-/** Many GPT-2, Qwen and BERT fine-tunes were saved without a tokenizer.json. */
-async function readSlowTokenizer(files: ModelFiles, settings: Settings): Promise<Definition> {
-  const [vocab, merges, words, added] = await Promise.all([
-    readJson(files, 'vocab.json', vocabularySchema),
-    readText(files, 'merges.txt'),
-    readText(files, 'vocab.txt'),
-    readJson(files, 'added_tokens.json', vocabularySchema),
-  ]);
-  const added_tokens = Object.entries(added ?? {}).map(([content, id]) => ({ content, id }));
-  const isClass = (name: string): boolean => (settings.tokenizer_class ?? name).startsWith(name);
-  if (vocab && merges && (isClass('GPT2') || isClass('Qwen2'))) {
-    const lines = merges.split('\n').filter((line) => line && !line.startsWith('#version'));
-    return {
-      added_tokens,
-      ...(isClass('GPT2')
-        ? { pre_tokenizer: { type: 'ByteLevel', add_prefix_space: settings.add_prefix_space } }
-        : QWEN_2_STEPS),
-      model: { type: 'BPE', vocab, merges: lines },
-    };
-  }
-  if (words && isClass('Bert')) {
-    const lines = words.replace(/\n+$/, '').split('\n');
-    return {
-      added_tokens,
-      normalizer: { type: 'BertNormalizer', lowercase: settings.do_lower_case ?? true },
-      pre_tokenizer: { type: 'BertPreTokenizer' },
-      model: { type: 'WordPiece', vocab: Object.fromEntries(lines.map((word, id) => [word, id])) },
-    };
-  }
-  throw new Refusal(
-    `${files.label} has no tokenizer.json. Load the tokenizer with AutoTokenizer, ` +
-      'and save it beside the weights with save_pretrained.',
-  );
+  const schema = z.object({ chat_template: templatesSchema });
+  return (await readJson(files, 'chat_template.json', schema))?.chat_template?.default || null;
 }

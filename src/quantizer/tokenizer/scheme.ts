@@ -1,16 +1,28 @@
 import { quote } from '../../platform/hub/contents';
 import { Refusal } from '../../platform/refusal';
 import type { TokenizerFacts } from '../model';
-import { type Definition, type Step, LLAMA_3_SPLIT, QWEN_2_SPLIT } from './read';
+import type { Definition, Step } from './read';
 
 /** Which of llama.cpp's tokenizers does what tokenizer.json describes. */
 export type Scheme = { needsNfc: boolean } & (
   { model: 'gpt2'; pre: string } | { model: 'llama'; spacePrefix: boolean } | { model: 'bert' }
 );
 
+const CONTRACTIONS = "(?i:'s|'t|'re|'ve|'m|'ll|'d)";
+const LLAMA_3_SPLIT = String.raw`${CONTRACTIONS}|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+`;
+export const QWEN_2_SPLIT = LLAMA_3_SPLIT.replace('{1,3}', '');
+export const QWEN_3_5_SPLIT = String.raw`${CONTRACTIONS}|[^\r\n\p{L}\p{N}]?[\p{L}\p{M}]+|\p{N}| ?[^\s\p{L}\p{M}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+`;
 const UPPER = String.raw`[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]`;
 const LOWER = String.raw`[\p{Ll}\p{Lm}\p{Lo}\p{M}]`;
 const TEKKEN_SPLIT = String.raw`[^\r\n\p{L}\p{N}]?${UPPER}*${LOWER}+|[^\r\n\p{L}\p{N}]?${UPPER}+${LOWER}*|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+`;
+const GPT_4O_SPLIT = String.raw`[^\r\n\p{L}\p{N}]?${UPPER}*${LOWER}+${CONTRACTIONS}?|[^\r\n\p{L}\p{N}]?${UPPER}+${LOWER}*${CONTRACTIONS}?|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+`;
+
+/** Other spellings of these patterns' alternatives, which match the same. */
+const SYNONYMS: [string | RegExp, string][] = [
+  ["'(?i:[sdmt]|ll|ve|re)", CONTRACTIONS],
+  [String.raw`|\s*[\r\n]|`, String.raw`|\s*[\r\n]+|`],
+  [/\|\\s$/, String.raw`|\s+`],
+];
 
 /** llama.cpp's names for byte-level pre-tokenizers, by their steps as `summarize` spells them. */
 const PRE_TOKENIZERS = new Map([
@@ -18,7 +30,9 @@ const PRE_TOKENIZERS = new Map([
   ['Digits(each) ByteLevel(split)', 'smollm'],
   [`Split(${LLAMA_3_SPLIT}) ByteLevel()`, 'llama-bpe'],
   [`Split(${QWEN_2_SPLIT}) ByteLevel()`, 'qwen2'],
+  [`Split(${QWEN_3_5_SPLIT}) ByteLevel()`, 'qwen35'],
   [`Split(${TEKKEN_SPLIT}) ByteLevel()`, 'tekken'],
+  [`Split(${GPT_4O_SPLIT}) ByteLevel()`, 'gpt-4o'],
 ]);
 
 /** Whether SentencePiece puts a space before the text, by its steps. */
@@ -37,7 +51,7 @@ export function chooseScheme(definition: Definition, label: string): Scheme {
   const refuse = (problem: string): never => {
     throw new Refusal(
       `The tokenizer of ${label} ${problem}, which Paddock cannot match in llama.cpp. Use a model ` +
-        'with the tokenizer of GPT-2, SmolLM, Llama, Mistral, Gemma, Qwen or uncased BERT, or a repository of GGUF files.',
+        "with a supported family's usual tokenizer, a repository of GGUF files, or vLLM.",
     );
   };
   const allNormalizers = stepsOf(definition.normalizer).map(summarize);
@@ -55,7 +69,8 @@ export function chooseScheme(definition: Definition, label: string): Scheme {
     return { model: 'bert', needsNfc };
   }
   if (type !== 'BPE') refuse(`is of type ${quote(type)}`);
-  if (!model.merges?.length) refuse('has no merges');
+  if (!model.merges?.length && !definition.scores) refuse('has no merges');
+  if (definition.scores && !model.byte_fallback) refuse('has no tokens for single bytes');
   if (model.continuing_subword_prefix || model.end_of_word_suffix) refuse("marks words' parts");
 
   if (model.byte_fallback && !splitters.includes('ByteLevel')) {
@@ -63,6 +78,8 @@ export function chooseScheme(definition: Definition, label: string): Scheme {
     return { model: 'llama', spacePrefix, needsNfc };
   }
   const pre = normalizers === '' ? PRE_TOKENIZERS.get(splitters) : undefined;
+  // The two split alike, but llama-bpe takes a word that is a token whole, whatever the merges say.
+  if (pre === 'llama-bpe' && !model.ignore_merges) return { model: 'gpt2', pre: 'dbrx', needsNfc };
   return { model: 'gpt2', pre: pre ?? refuseSteps(), needsNfc };
 }
 
@@ -91,16 +108,23 @@ function summarize(step: Step): string {
   const pattern = Object(step.pattern) as Step;
   const type = text(step.type);
   if (type === 'Split' && pattern.String === ' ' && !step.invert) return 'Split( )';
+  const regex = SYNONYMS.reduce((all, [from, to]) => all.replace(from, to), text(pattern.Regex));
+  // Every known pattern matches all of a text, so keeping only the matches loses nothing.
+  const isolates = step.behavior === (step.invert ? 'Removed' : 'Isolated');
   const options = new Map([
     ['ByteLevel', flags({ split: step.use_regex ?? true, prefix: step.add_prefix_space })],
     ['Digits', flags({ each: step.individual_digits })],
-    [
-      'Split',
-      [text(pattern.Regex), ...flags({ other: step.behavior !== 'Isolated' || step.invert })],
-    ],
+    ['Split', [regex, ...flags({ other: !isolates })]],
     ['Prepend', [text(step.prepend)]],
     ['Replace', [text(pattern.String), text(step.content)]],
-    ['Metaspace', flags({ prefix: step.prepend_scheme !== 'never', split: step.split ?? true })],
+    [
+      'Metaspace',
+      flags({
+        prefix: step.prepend_scheme !== 'never' && step.add_prefix_space !== false,
+        split: step.split ?? true,
+        other: (step.replacement ?? '▁') !== '▁',
+      }),
+    ],
     ['BertNormalizer', flags({ uncased: step.lowercase && step.strip_accents !== false })],
   ]).get(type);
   return options ? `${type}(${options.join()})` : type;

@@ -2,11 +2,10 @@ import { quote } from '../../platform/hub/contents';
 import { Refusal } from '../../platform/refusal';
 import type { Metadata } from '../gguf';
 import type { AddedToken } from '../model';
-import type { Definition } from './read';
+import { BRACKETED, type Definition } from './read';
 import type { Scheme } from './scheme';
 
 export const TOKEN_TYPES = { normal: 1, control: 3, userDefined: 4, unused: 5, byte: 6 };
-const BRACKETED = /^[<[].+[>\]]$/;
 const BYTE_TOKEN = /^<0x[0-9A-F]{2}>$/;
 /** llama.cpp matches user-defined tokens even in users' text, so these must be control tokens. */
 const TURN_MARKER = /^(<[|｜].+[|｜]>|<\/?s>|<(start|end)_of_turn>|\[\/?(INST|SYSTEM_PROMPT)\])$/;
@@ -102,11 +101,11 @@ export function vocabularySettings(
     const strings = merges.map((merge) => (typeof merge === 'string' ? merge : merge.join(' ')));
     return { ...shared, pre: scheme.pre, merges: { strings } };
   }
-  return {
-    ...shared,
-    add_space_prefix: scheme.spacePrefix,
-    scores: { floats: scoresFromMerges(spelled, merges) },
-  };
+  const { scores } = definition;
+  const floats = scores
+    ? spelled.map((_, id) => scores[id] ?? 0)
+    : scoresFromMerges(spelled, merges);
+  return { ...shared, add_space_prefix: scheme.spacePrefix, scores: { floats } };
 }
 
 /** An ASCII character may stand for its own byte, as the tab does in Gemma 2. */

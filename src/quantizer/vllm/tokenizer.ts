@@ -4,17 +4,19 @@ import { readJson, readText, readWhole } from '../../platform/hub/contents';
 import type { ModelFiles } from '../../platform/hub/source';
 import { Refusal } from '../../platform/refusal';
 import type { TokenizerFacts } from '../model';
-import { readPythonJson } from '../python-json';
+import { refuseOwnCode } from '../tokenizer/older-forms';
 import { findBoundaries, promptFacts } from '../tokenizer/prompt-facts';
 import { type Definition, type Settings, readTokenizer, vocabularySchema } from '../tokenizer/read';
 import { stepsOf } from '../tokenizer/scheme';
+import { parseSentencePiece } from '../tokenizer/sentencepiece';
+import { notesOnGeneration } from '../tokenizer/unused-settings';
 import { addedTokensOf, tokensById } from '../tokenizer/vocabulary';
-import { parseSentencePiece } from './sentencepiece';
 
-const codeSchema = z.object({ auto_map: z.unknown().optional() });
 const tekkenSchema = z.object({
   special_tokens: z.array(z.object({ rank: z.int().min(0), token_str: z.string() })).nullish(),
 });
+const OWN_CLASS =
+  "Token ids come from tokenizer.json, since the repository's own tokenizer class never runs.";
 /** A line of a tiktoken file: a token in base 64, and its rank. */
 const TIKTOKEN = /^[\w+/=]+ 0\r?\n/;
 
@@ -23,7 +25,7 @@ export async function describeTokenizer(
   config: object,
   size: number,
 ): Promise<TokenizerFacts> {
-  const saved = await readTokenizer(files, readOlderForms);
+  const saved = await readTokenizer(files, size, (own) => readOlderForms(files, own));
   const { definition, settings } = saved;
   const tokens = tokensById(definition, size, files.label);
   const { bos, leadsText, ends } = await findBoundaries(files, config, saved, tokens);
@@ -37,23 +39,15 @@ export async function describeTokenizer(
   const scheme = { model: definition.model.byte_fallback ? 'llama' : 'gpt2' } as const;
   const added = addedTokensOf(definition, scheme, tokens, new Set([bos, ...ends]));
   // transformers heeds add_bos_token only where there is no tokenizer.json.
-  const isAsked = !(await files.stat('tokenizer.json')) && settings.add_bos_token === true;
+  const isAsked = !saved.isComplete && settings.add_bos_token === true;
   const space_prefix = spacePrefixOf(definition, settings);
   return {
     ...promptFacts(saved, tokens, added, { bos, eos, moreEnds }),
     adds_bos: bos !== undefined && (leadsText || isAsked),
     needs_nfc: false,
     ...(space_prefix && { space_prefix }),
-    notes: (await namesCode(files))
-      ? [
-          "Token ids come from tokenizer.json, since the repository's own tokenizer class never runs.",
-        ]
-      : [],
+    notes: [...(settings.auto_map ? [OWN_CLASS] : []), ...(await notesOnGeneration(files))],
   };
-}
-
-async function namesCode(files: ModelFiles): Promise<boolean> {
-  return Boolean((await readPythonJson(files, 'tokenizer_config.json', codeSchema))?.auto_map);
 }
 
 function spacePrefixOf(definition: Definition, settings: Settings): TokenizerFacts['space_prefix'] {
@@ -70,21 +64,11 @@ function spacePrefixOf(definition: Definition, settings: Settings): TokenizerFac
   return step.prepend_scheme === 'first' ? 'first' : 'unspaced';
 }
 
-async function readOlderForms(files: ModelFiles): Promise<Definition> {
+async function readOlderForms(files: ModelFiles, settings: Settings): Promise<Definition> {
   const fix = 'Load it with AutoTokenizer, and save it as tokenizer.json with save_pretrained.';
-  if (await namesCode(files)) {
-    throw new Refusal(
-      `The tokenizer of ${files.label} needs the repository's own code, and Paddock never runs ` +
-        'that. Use a version of the model that has a tokenizer.json.',
-    );
-  }
+  refuseOwnCode(files.label, settings);
   const definition = await readVocabulary(files);
   if (!definition) throw new Refusal(`${files.label} has no tokenizer that Paddock reads. ${fix}`);
-  const added = (await readJson(files, 'added_tokens.json', vocabularySchema)) ?? {};
-  for (const [content, id] of Object.entries(added)) {
-    if (!Object.hasOwn(definition.model.vocab, content))
-      definition.added_tokens.push({ content, id });
-  }
   return definition;
 }
 
@@ -101,8 +85,14 @@ async function readVocabulary(files: ModelFiles): Promise<Definition | undefined
   }
   const model =
     (await readWhole(files, 'tokenizer.model')) ?? (await readWhole(files, 'spiece.model'));
-  if (model)
-    return TIKTOKEN.test(model.toString('latin1', 0, 64)) ? plain() : parseSentencePiece(model);
+  if (model && TIKTOKEN.test(model.toString('latin1', 0, 64))) return plain();
+  if (model) {
+    const pieces = parseSentencePiece(model);
+    if (!pieces) return undefined;
+    const prepend_scheme = pieces.addsPrefix ? 'first' : 'never';
+    const pre_tokenizer = { type: 'Metaspace', prepend_scheme };
+    return { ...plain(pieces.vocab), added_tokens: pieces.added_tokens, pre_tokenizer };
+  }
   const vocab = await readJson(files, 'vocab.json', vocabularySchema);
   if (vocab) return plain(vocab);
   const words = (await readText(files, 'vocab.txt'))?.replace(/\n+$/, '').split('\n');
