@@ -15,8 +15,16 @@ afterEach(() => Promise.all(homes.splice(0).map((home) => home.run('down'))));
 
 function newHome(settings = {}) {
   const PADDOCK_HOME = path.join(scratchFolder(), 'my home');
-  const { PATH, HOME, PADDOCK_CACHE, PADDOCK_PROGRAMS_FROM } = process.env;
-  const env = { PATH, HOME, PADDOCK_CACHE, PADDOCK_PROGRAMS_FROM, PADDOCK_HOME, ...settings };
+  const { PATH, HOME, HF_TOKEN_PATH, PADDOCK_CACHE, PADDOCK_PROGRAMS_FROM } = process.env;
+  const env = {
+    PATH,
+    HOME,
+    HF_TOKEN_PATH,
+    PADDOCK_CACHE,
+    PADDOCK_PROGRAMS_FROM,
+    PADDOCK_HOME,
+    ...settings,
+  };
   const start = (...args) => {
     const child = spawn(process.execPath, [COMMAND_PATH, ...args], { env });
     const output = { stdout: '', stderr: '' };

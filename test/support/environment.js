@@ -23,6 +23,8 @@ module.exports = class extends TestEnvironment {
     this.global.scratchRoot = this.scratchRoot;
     // The default home may hold the developer's own settings file.
     this.global.process.env.PADDOCK_HOME = path.join(this.scratchRoot, 'home');
+    // So may the hub's, with the developer's saved token.
+    this.global.process.env.HF_TOKEN_PATH = path.join(this.scratchRoot, 'token');
   }
 
   async teardown() {
