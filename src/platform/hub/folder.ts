@@ -29,7 +29,10 @@ export function folderFiles(folder: string, label: string, signal?: AbortSignal)
   return {
     label,
     stat,
-    list: () => fs.readdir(folder).catch(() => []),
+    list: () =>
+      fs.readdir(folder).catch((error: unknown) => {
+        throw explain(error, '');
+      }),
     async *read(file, range) {
       const bounds = range && { start: range.start, end: range.end - 1 };
       try {

@@ -1,13 +1,28 @@
+import path from 'node:path';
 import { z } from 'zod';
 import { Refusal } from '../refusal';
 import { MIB } from '../units';
 import { type Remote, download, rangeOf } from './download';
 import { downloadInParallel } from './parallel';
-import { type Answer, type Connection, bodyOf, head, isFound, request } from './request';
+import {
+  type Answer,
+  type Connection,
+  StatusError,
+  bodyOf,
+  isFound,
+  isLasting,
+  request,
+  retrying,
+  headOnce,
+} from './request';
 import type { ModelFiles, SourceFile } from './source';
 import { verified } from './verify';
 
 export const MAX_LISTING_BYTES = 4 * MIB;
+/** Git's id for an empty file. */
+const EMPTY_BLOB = 'e69de29bb2d1d6434b8b29ae775ad8c2e48c5391';
+/** No repository has a file of this name, so it shows how a server answers for a missing one. */
+const NO_SUCH_FILE = 'paddock-no-such-file';
 const listingSchema = z.object({ siblings: z.array(z.object({ rfilename: z.string() })) });
 
 /** The files at `ref`. Given a `commit`, it refuses files from any other. */
@@ -18,21 +33,38 @@ export function repositoryFiles(
   commit?: string,
 ): ModelFiles {
   const known = new Map<string, SourceFile | undefined>();
+  const missingStatuses = new Map<string, Promise<number>>();
   const spare: Buffer[] = [];
+  let listing: string[] | undefined;
 
   function check(answer: Answer): void {
     if (!isFound(answer)) throw accessRefusal(connection, repo, answer);
     if (commit && (commitOf(answer) ?? commit) !== commit) throw changedRefusal(repo);
   }
 
-  async function stat(name: string): Promise<SourceFile | undefined> {
-    const answer = await head(connection, filePath(repo, ref, name));
-    const code = errorCodeOf(answer);
-    // Some mirrors answer 403 for a file that they do not hold.
-    const absent = code ? code === 'EntryNotFound' : [403, 404].includes(answer.status);
-    if (absent && (answer.status === 404 || name !== 'config.json')) return undefined;
-    check(answer);
-    return describeFile(name, answer);
+  /** Some mirrors answer 403 for a file that they do not hold, or for every file of its type. */
+  async function forbidsMissing(name: string): Promise<boolean> {
+    const other = filePath(repo, ref, NO_SUCH_FILE + path.extname(name));
+    const status =
+      missingStatuses.get(other) ?? headOnce(connection, other).then((answer) => answer.status);
+    missingStatuses.set(other, status);
+    status.catch(() => missingStatuses.delete(other));
+    return (await status) === 403;
+  }
+
+  function stat(name: string): Promise<SourceFile | undefined> {
+    const target = filePath(repo, ref, name);
+    return retrying(connection, target, async () => {
+      const answer = await headOnce(connection, target);
+      const code = errorCodeOf(answer);
+      if (code ? code === 'EntryNotFound' : answer.status === 404) return undefined;
+      if (!code && answer.status === 403 && name !== 'config.json') {
+        if (await forbidsMissing(name)) return undefined;
+        throw new StatusError(answer.url.host, answer.status, 0);
+      }
+      check(answer);
+      return describeFile(name, answer);
+    });
   }
 
   return {
@@ -55,7 +87,7 @@ export function repositoryFiles(
       if (range?.isBulk) return downloadInParallel(remote, range, spare);
       return range ? download(remote, range) : verified(download(remote), file);
     },
-    list: () => listFiles(connection, repo, ref).catch(() => []),
+    list: async () => (listing ??= await listFiles(connection, repo, ref)),
   };
 }
 
@@ -110,7 +142,9 @@ function describeFile(name: string, answer: Answer): SourceFile {
   const etag = etagOf(answer);
   // Only an answer that names a commit is known to use the hub's hashes as its tags.
   const version = commitOf(answer) ? etag : [size, etag, hubHeaders['last-modified']].join();
-  return { name, size, version };
+  // Some proxies give each answer to HEAD the length of its own body, which is 0.
+  const isUnknown = size === 0 && commitOf(answer) && etag !== EMPTY_BLOB;
+  return { name, size: isUnknown ? undefined : size, version };
 }
 
 function etagOf({ hubHeaders }: Answer): string {
@@ -126,16 +160,27 @@ function isOtherVersion(answer: Answer, { size, version }: SourceFile): boolean 
   return tag && knownTag ? tag !== knownTag : Boolean(time && knownTime && time !== knownTime);
 }
 
-async function listFiles(connection: Connection, repo: string, ref: string): Promise<string[]> {
-  const path = `api/models/${repo}/revision/${encodeURIComponent(ref)}`;
-  const answer = await request(connection, 'GET', path);
-  if (!isFound(answer)) return [];
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of bodyOf(answer.response, connection.access)) {
-    if ((size += chunk.length) > MAX_LISTING_BYTES) return [];
-    chunks.push(chunk);
-  }
-  const { siblings } = listingSchema.parse(JSON.parse(Buffer.concat(chunks).toString()));
-  return siblings.map((file) => file.rfilename);
+/** Empty where the server has no listing to give. An outage is thrown. */
+function listFiles(connection: Connection, repo: string, ref: string): Promise<string[]> {
+  const target = `api/models/${repo}/revision/${encodeURIComponent(ref)}`;
+  return retrying(connection, target, async () => {
+    const answer = await request(connection, 'GET', target).catch((error: unknown) => {
+      if (!isLasting(error)) throw error;
+    });
+    if (!answer) return [];
+    if (!isFound(answer)) {
+      if (errorCodeOf(answer)) throw accessRefusal(connection, repo, answer);
+      return [];
+    }
+    const chunks: Buffer[] = [];
+    let size = 0;
+    for await (const chunk of bodyOf(answer.response, connection.access)) {
+      if ((size += chunk.length) > MAX_LISTING_BYTES) return [];
+      chunks.push(chunk);
+    }
+    const text = Buffer.concat(chunks).toString();
+    // A file server may answer any address with a web page. JSON that breaks off is an outage.
+    const listed = listingSchema.safeParse(/^\s*\{/.test(text) && JSON.parse(text));
+    return listed.data?.siblings.map((file) => file.rfilename) ?? [];
+  });
 }

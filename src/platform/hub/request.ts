@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import http, { type IncomingHttpHeaders, type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -6,12 +7,15 @@ import { Refusal, describeError } from '../refusal';
 import type { HubAccess } from './source';
 
 const ATTEMPTS = 3;
+/** A server that says when to come back is up, and others may spend its next window too. */
+const ATTEMPTS_WHEN_TOLD_TO_WAIT = 5;
 const FIRST_DELAY_SECONDS = 0.25;
 const MAX_RETRY_AFTER_SECONDS = 300;
 export const MAX_REDIRECTS = 8;
 const REDIRECTS = [301, 302, 303, 307, 308];
 /** The hub's final answers about a repository or a file. Any other failure is retried. */
 const FINAL_STATUSES = [401, 403, 404, 410, 451];
+const PASSING_STATUSES = [407, 408, 425, 429];
 
 /** Kept, so that requests through a proxy share their connections. */
 const AGENTS = new WeakMap<HubAccess, Agents>();
@@ -102,11 +106,19 @@ export async function statusOfHub(connection: Connection): Promise<number> {
 }
 
 export function head(connection: Connection, path: string): Promise<Answer> {
-  return retrying(connection, path, async () => {
-    const answer = await request(connection, 'HEAD', path);
-    discardBody(answer.response, 'HEAD');
-    return answer;
-  });
+  return retrying(connection, path, () => headOnce(connection, path));
+}
+
+export async function headOnce(connection: Connection, path: string): Promise<Answer> {
+  const answer = await request(connection, 'HEAD', path);
+  discardBody(answer.response, 'HEAD');
+  return answer;
+}
+
+/** Whether the server turned the request down in a way that asking again would not change. */
+export function isLasting(error: unknown): boolean {
+  if (!(error instanceof StatusError) || PASSING_STATUSES.includes(error.status)) return false;
+  return error.status < 500 || error.status === 501;
 }
 
 export async function retrying<T>(
@@ -148,16 +160,25 @@ export async function pauseOrGiveUp(
   signal?.throwIfAborted();
   if (error instanceof Refusal) throw error;
   const asked = error instanceof StatusError ? error.retryAfterSeconds : 0;
-  if (failures >= ATTEMPTS || asked > MAX_RETRY_AFTER_SECONDS) {
+  const attempts = asked > 0 ? ATTEMPTS_WHEN_TOLD_TO_WAIT : ATTEMPTS;
+  if (failures >= attempts || asked > MAX_RETRY_AFTER_SECONDS) {
     throw new HubUnavailable(
       `Could not fetch ${path} from ${new URL(access.endpoint).host}: ${describeError(error)}. ` +
-        (isUntrusted(error)
-          ? TRUST_ADVICE
-          : 'Check the network and HF_ENDPOINT, or try again later.'),
+        adviceOn(error, access),
     );
   }
-  const seconds = Math.max(asked, FIRST_DELAY_SECONDS * 4 ** (failures - 1));
-  await sleep(seconds * 1000, undefined, { signal }).catch(() => signal?.throwIfAborted());
+  const backoff = FIRST_DELAY_SECONDS * 4 ** Math.min(failures - 1, 1);
+  await sleep(Math.max(asked, backoff) * 1000, undefined, { signal }).catch(() =>
+    signal?.throwIfAborted(),
+  );
+}
+
+function adviceOn(error: unknown, { token }: HubAccess): string {
+  if (isUntrusted(error)) return TRUST_ADVICE;
+  if (error instanceof StatusError && error.status === 429) {
+    return `Try again later${token ? '' : ', or with a hub token, which has a higher limit'}.`;
+  }
+  return 'Check the network and HF_ENDPOINT, or try again later.';
 }
 
 function send(
@@ -168,6 +189,8 @@ function send(
 ): Promise<IncomingMessage> {
   const agents = AGENTS.get(access) ?? proxyAgents(access.timeoutSeconds);
   AGENTS.set(access, agents);
+  // Many files are asked for at once, and Node would warn of a leak at the eleventh.
+  if (signal) setMaxListeners(0, signal);
   const isSecure = url.protocol === 'https:';
   return new Promise((resolve, reject) => {
     const outgoing = (isSecure ? https : http).request(url, {
@@ -209,7 +232,9 @@ function secondsToWait({ statusCode, headers }: IncomingMessage): number {
   if (retryAfter === undefined) {
     const limits = statusCode === 429 ? String(headers.ratelimit).split(',') : [];
     const spent = limits.filter((limit) => /;\s*r=0\b/.test(limit));
-    return Math.max(0, ...spent.map((limit) => Number(/;\s*t=(\d+)/.exec(limit)?.[1] ?? 0)));
+    const resets = spent.map((limit) => Number(/;\s*t=(\d+)/.exec(limit)?.[1] ?? 0));
+    // In a window's last second, `t` is 0.
+    return spent.length > 0 ? Math.max(1, ...resets) : 0;
   }
   return /^\d+$/.test(retryAfter)
     ? Number(retryAfter)

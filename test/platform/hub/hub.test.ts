@@ -2,6 +2,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { loadConfig } from '../../../src/config';
 import { cacheRepository, hubAccess, openSource, pinSource } from '../../../src/platform/hub';
+import { folderFiles } from '../../../src/platform/hub/folder';
 import { Refusal } from '../../../src/platform/refusal';
 import { type Hub, startHub } from '../../support/hub-server';
 import { scratchFolder } from '../../support/scratch';
@@ -133,6 +134,62 @@ test("the wait in the hub's RateLimit header is read", async () => {
   const ratelimit = '"api";r=7;t=900, "resolvers";r=0;t=400';
   inject(hub, 1, (response) => response.writeHead(429, { ratelimit }).end());
   await expect(readWeights(await pin())).rejects.toThrow(/answered 429, and asked to wait 400 s/);
+});
+
+/** Answers the first `times` requests whose address has `part`. */
+function answer(hub, part, times, status, headers = {}, body = '') {
+  hub.intercept(
+    ({ url }, response) =>
+      url.includes(part) && times-- > 0 && !!response.writeHead(status, headers).end(body),
+  );
+}
+
+test.each([
+  ['a rate limit', 429, { ratelimit: '"api";r=0;t=0' }, ''],
+  ['an outage', 503, {}, ''],
+  ['an answer that breaks off', 200, {}, '{"siblings":['],
+])('a listing is asked for again after %s', async (_, ...fault) => {
+  const { hub, pin } = await setUp();
+  answer(hub, '/api/', 1, ...fault);
+  expect(await (await pin()).list()).toContain(WEIGHTS);
+});
+
+test('a listing that keeps failing is an outage, and not an empty one', async () => {
+  const { hub, pin } = await setUp();
+  answer(hub, '/api/', 1, 429, { 'retry-after': '900' });
+  await expect((await pin()).list()).rejects.toThrow(/answered 429.*with a hub token/);
+});
+
+test.each([[400], [403], [404], [501], [200, {}, '<!doctype html>']])(
+  'a mirror that answers %i for a listing has none',
+  async (...given) => {
+    const { hub, pin } = await setUp({ mirror: true });
+    answer(hub, '/api/', Infinity, ...given);
+    expect(await (await pin()).list()).toEqual([]);
+  },
+);
+
+test('a 403 means a missing file only on a mirror that answers so for any such file', async () => {
+  const { hub, pin } = await setUp();
+  answer(hub, 'tokenizer.json', 1, 403);
+  expect(await (await pin()).stat('tokenizer.json')).toBeDefined();
+  answer(hub, '.txt', Infinity, 403);
+  expect(await (await pin()).stat('vocab.txt')).toBeUndefined();
+});
+
+test.each([
+  ['no length', {}],
+  ['a length of 0', { 'content-length': 0 }],
+])('a file is read whole where HEAD gives %s', async (_, headers) => {
+  const { hub, pin } = await setUp();
+  const source = await pin();
+  answer(hub, WEIGHTS, 1, 200, { ...headers, 'x-repo-commit': source.pinned.revision });
+  expect((await readWeights(source)).equals(weights)).toBe(true);
+});
+
+test('a folder that has gone is not an empty one', async () => {
+  const gone = folderFiles(path.join(scratchFolder(), 'gone'), 'gone');
+  await expect(gone.list()).rejects.toThrow(/ENOENT/);
 });
 
 test('a damaged download is noticed, and may be tried again', async () => {
