@@ -4,8 +4,13 @@ import { BlockList, isIP } from 'node:net';
 import { HttpProxyAgent, HttpsProxyAgent } from 'hpagent';
 import { describeError } from './refusal';
 
-/** No proxy can reach these. */
-const ALWAYS_DIRECT = 'localhost,127.0.0.0/8,::1,.svc,.cluster.local';
+const LOOPBACK = 'localhost,127.0.0.0/8,::1';
+const CLUSTER = '.svc,.cluster.local';
+/** No proxy on another machine can reach these. */
+const ALWAYS_DIRECT = `${LOOPBACK},${CLUSTER}`;
+/** The same limit as in Node's fetch. */
+const MAX_SILENCE_SECONDS = 300;
+const BODILESS_STATUSES = [204, 205, 304];
 
 /** How Node says that it does not know the authority that signed a server's certificate. */
 export const UNTRUSTED = /self.signed|unable to (verify|get (local )?issuer)/i;
@@ -40,10 +45,13 @@ export function proxyAgents(timeoutSeconds: number, env = process.env): Agents {
     const Tunnel = name === 'HTTPS_PROXY' ? HttpsProxyAgent : HttpProxyAgent;
     const proxy = parseProxy(address);
     const tunnel = proxy && new Tunnel({ ...options, proxy });
+    // An empty NO_PROXY asks for no exceptions, and a proxy on this machine can reach loopback.
+    const isEmpty = (env.no_proxy || (env.NO_PROXY ?? env.no_proxy)) === '';
+    const exempt = isEmpty && isListed(LOOPBACK, proxy?.hostname ?? '', '') ? CLUSTER : NO_PROXY;
     // One S3 client may call several hosts, so each connection is decided by itself.
     agent.createConnection = (target, done) => {
       const at = `${target.host}:${target.port}`;
-      if (isListed(NO_PROXY, target.host ?? '', String(target.port))) return direct(target, done);
+      if (isListed(exempt, target.host ?? '', String(target.port))) return direct(target, done);
       const fail = (what: string): void =>
         done!(new Error(`${what}; correct ${name}, or list the host in NO_PROXY`), undefined!);
       if (!tunnel)
@@ -62,6 +70,55 @@ export function proxyAgents(timeoutSeconds: number, env = process.env): Agents {
       ? route(new https.Agent(options), 'HTTPS_PROXY', HTTPS_PROXY)
       : undefined,
   };
+}
+
+export interface Outgoing {
+  method?: string;
+  headers: Record<string, string>;
+  body?: string;
+  signal: AbortSignal;
+}
+
+export type Fetch = (url: URL, outgoing: Outgoing) => Promise<Response>;
+
+/** A `fetch` that obeys the proxy variables, which Node 20's cannot. It follows no redirect. */
+export function proxiedFetch(): Fetch {
+  const { httpAgent, httpsAgent } = proxyAgents(MAX_SILENCE_SECONDS);
+  return (url, { method, headers, body, signal }) =>
+    new Promise<http.IncomingMessage>((resolve, reject) => {
+      const isSecure = url.protocol === 'https:';
+      const request = (isSecure ? https : http).request(url, {
+        agent: isSecure ? httpsAgent : httpAgent,
+        method,
+        headers: { 'user-agent': 'paddock', 'accept-encoding': 'identity', ...headers },
+        signal,
+        timeout: MAX_SILENCE_SECONDS * 1000,
+      });
+      request.on('timeout', () => {
+        request.destroy(new Error(`timed out after ${MAX_SILENCE_SECONDS} s without data`));
+      });
+      request.on('response', resolve).on('error', reject).end(body);
+    }).then(asResponse);
+}
+
+function asResponse(message: http.IncomingMessage): Response {
+  const { statusCode: status = 0, headersDistinct } = message;
+  const headers = Object.entries(headersDistinct).map(([name, all = []]) => [name, all.join(', ')]);
+  if (BODILESS_STATUSES.includes(status)) {
+    message.resume();
+    return new Response(null, { status, headers });
+  }
+  // Node's own adapters either buffer thousands of chunks, or cannot cancel while they wait for one.
+  const chunks = message[Symbol.asyncIterator]() as AsyncIterator<Uint8Array, undefined>;
+  const body = new ReadableStream<Uint8Array>({
+    async pull(controller) {
+      const { done, value } = await chunks.next();
+      if (done) controller.close();
+      else controller.enqueue(value);
+    },
+    cancel: () => void message.destroy(),
+  });
+  return new Response(body, { status, headers });
 }
 
 export function isUntrusted(error: unknown): boolean {

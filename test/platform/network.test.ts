@@ -2,9 +2,13 @@ import { once } from 'node:events';
 import http from 'node:http';
 import net, { type AddressInfo } from 'node:net';
 import { jest } from '@jest/globals';
+import { z } from 'zod';
+import { endpointAt } from '../../src/assessments/family-friendly/judge/endpoint';
+import { loadConfig } from '../../src/config';
 import { pinSource } from '../../src/platform/hub';
 import { HubUnavailable, statusOfHub } from '../../src/platform/hub/request';
 import { proxyAgents } from '../../src/platform/network';
+import { Requests } from '../../src/sdk/remote/requests';
 import { type Hub, startHub } from '../support/hub-server';
 import { PROXY_PASSWORD, startPrivateNetwork } from '../support/private-network';
 import { scratchFolder } from '../support/scratch';
@@ -32,8 +36,44 @@ test.each(['HTTP_PROXY', 'http_proxy'])('%s leads to the hub', async (name) => {
 });
 
 test.each([
-  ['', '127.0.0.1', 'direct'],
-  ['', 'localhost', 'direct'],
+  [
+    'a judge',
+    () => {
+      const server = { url: 'http://hub.test', seconds: 10, settings: 'PADDOCK_JUDGE' };
+      return endpointAt(server, 'moderations').post({}, z.unknown());
+    },
+  ],
+  [
+    'a portal',
+    () => {
+      const config = loadConfig({ PADDOCK_URL: 'http://hub.test', PADDOCK_KEY: 'key' });
+      return new Requests(config).json({ path: '/session' });
+    },
+  ],
+])('the proxy leads to %s', async (_, ask) => {
+  jest.replaceProperty(process, 'env', { HTTP_PROXY: network.url });
+  hub.intercept((_, response) => !!response.setHeader('content-type', 'application/json').end('7'));
+  expect(await ask().finally(() => hub.intercept(undefined))).toBe(7);
+});
+
+test("leaving a portal's silent stream closes its connection", async () => {
+  let closed;
+  hub.intercept((_, response) => {
+    closed = once(response, 'close');
+    return !!response.writeHead(200, { 'content-type': 'text/event-stream' }).write('data: a\n\n');
+  });
+  const portal = new Requests(loadConfig({ PADDOCK_URL: hub.url, PADDOCK_KEY: 'key' }));
+  const events = portal.events({ path: '/events' });
+  expect((await events.next()).value).toMatchObject({ data: 'a' });
+  hub.intercept(undefined);
+  await events.return(undefined);
+  await closed;
+}, 10_000);
+
+test.each([
+  [undefined, '127.0.0.1', 'direct'],
+  ['corp.test', 'localhost', 'direct'],
+  ['', '127.0.0.1', 'proxy'],
   ['', 'minio.storage.svc', 'direct'],
   ['', 'minio.storage.svc.cluster.local', 'direct'],
   ['corp.test', 's3.corp.test', 'direct'],

@@ -1,5 +1,7 @@
+import { setMaxListeners } from 'node:events';
 import { createParser, type EventSourceMessage } from 'eventsource-parser';
 import type { Config } from '../../config';
+import { proxiedFetch } from '../../platform/network';
 import { describeError, Refusal, TooMany, type RefusalKind } from '../../platform/refusal';
 
 export interface Request {
@@ -28,6 +30,8 @@ const KINDS: Record<number, RefusalKind> = {
 /** A portal's HTTP API. Its error responses are turned back into Refusals. */
 export class Requests {
   private readonly closed = new AbortController();
+  /** It follows no redirect, so no key or hub token goes to an address that the user did not give. */
+  private readonly fetch = proxiedFetch();
   private readonly url: string;
   private readonly key: string;
 
@@ -47,6 +51,7 @@ export class Requests {
       );
     }
     this.key = key;
+    setMaxListeners(0, this.closed.signal);
   }
 
   async json<T>(request: Request): Promise<T> {
@@ -95,7 +100,7 @@ export class Requests {
     for (const [name, value] of Object.entries(query)) {
       if (value !== undefined) url.searchParams.set(name, String(value));
     }
-    const response = await fetch(url, {
+    const response = await this.fetch(url, {
       method,
       headers: {
         ...headers,
@@ -104,8 +109,6 @@ export class Requests {
         authorization: `Bearer ${this.key}`,
       },
       body: body && JSON.stringify(body),
-      // Neither the key nor a hub token may go to an address that the user did not give.
-      redirect: 'manual',
       signal: signal ? AbortSignal.any([signal, this.closed.signal]) : this.closed.signal,
     }).catch((error) => this.throwUnreachable(error, request));
     if (response.ok && response.headers.get('content-type')?.startsWith(accept)) return response;

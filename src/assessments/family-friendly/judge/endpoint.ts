@@ -1,5 +1,6 @@
 import type { z } from 'zod';
 import type { Config } from '../../../config';
+import { proxiedFetch } from '../../../platform/network';
 import { describeError } from '../../../platform/refusal';
 
 export const MAX_ANSWER_BYTES = 4e6;
@@ -38,6 +39,8 @@ export function judgeEndpoint(config: Config, route: Route): Endpoint {
 export function endpointAt(server: Server, route: Route): Endpoint {
   const { model, key, seconds, settings } = server;
   const url = routeUrl(server.url, route);
+  // It follows no redirect, so the key and the texts go to the configured origin alone.
+  const send = proxiedFetch();
 
   function fault(what: string, answer = ''): Error {
     // Servers quote a key that they reject, whole or with its middle starred out.
@@ -55,15 +58,13 @@ export function endpointAt(server: Server, route: Route): Endpoint {
   async function exchange(body: object, signal?: AbortSignal): Promise<[number, string]> {
     const deadline = AbortSignal.timeout(Math.ceil(seconds * 1000));
     try {
-      const response = await fetch(url, {
+      const response = await send(new URL(url), {
         method: 'POST',
         headers: {
           'content-type': 'application/json',
           ...(key && { authorization: `Bearer ${key}` }),
         },
         body: JSON.stringify({ model, ...body }),
-        // The key and the texts go to the configured origin alone.
-        redirect: 'manual',
         signal: signal ? AbortSignal.any([signal, deadline]) : deadline,
       });
       return [response.status, await readAnswer(response)];
