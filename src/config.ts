@@ -14,6 +14,7 @@ import { CLUSTER_SETTINGS, clusterProblems } from './platform/runtime/kubernetes
 import * as platform from './platform/settings';
 import { cleanValue, mayEndInComment, showBadValue } from './platform/settings/environment';
 import { HOME_SETTINGS, readVariables, type Variables, type Warn } from './platform/settings/files';
+import { addSavedToken } from './platform/settings/hub-login';
 import { PORTAL_SETTINGS } from './portal/settings';
 import { SUBMISSION_SETTINGS } from './submission/settings';
 
@@ -77,6 +78,7 @@ export async function readSettings(
   warn: Warn = (warning) => console.error(`Warning: ${warning}`),
 ): Promise<Variables> {
   const variables = await readVariables(env, envFiles, warn);
+  await addSavedToken(variables, warn);
   for (const [name, { value, source }] of variables) {
     if (!/^PADDOCK_/i.test(name) || name in settingsSchema.shape) continue;
     if (NOT_SETTINGS.test(name) || /^(tcp|udp|sctp):\/\//.test(value)) continue;

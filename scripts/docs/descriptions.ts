@@ -65,7 +65,7 @@ export const SECTIONS: { title: string; settings: object; note?: string }[] = [
   {
     title: 'The hub',
     settings: HUB_SETTINGS,
-    note: 'Requests to the hub and to S3 are tunnelled through `HTTPS_PROXY`, or `HTTP_PROXY` for an `http://` address. They go directly to loopback, `.svc`, `.cluster.local`, and the domains, `host:port`s and CIDR ranges in `NO_PROXY`. For a private authority, set `NODE_EXTRA_CA_CERTS`. On Kubernetes, workers pass all four on to jobs and downloads.',
+    note: 'Requests to the hub, S3, outside judges and a remote portal, and downloads of programs, are tunnelled through `HTTPS_PROXY`, or `HTTP_PROXY` for an `http://` address. They go directly to loopback, `.svc`, `.cluster.local`, and the domains, `host:port`s and CIDR ranges in `NO_PROXY`. If `NO_PROXY` is set but empty, a proxy on loopback carries requests to loopback too. For a private authority, set `NODE_EXTRA_CA_CERTS`. On Kubernetes, workers pass all four on to jobs and downloads.',
   },
   {
     title: 'The artifact store',
@@ -134,9 +134,12 @@ export const DESCRIPTIONS: Record<keyof Config, string | [meaning: string, whenU
     'The host in `TEMPORAL_ADDRESS`',
   ],
   HF_ENDPOINT: 'The model hub, or a mirror of it',
-  HF_TOKEN: 'Opens private and gated repositories, for the developer `operator`',
+  HF_TOKEN: [
+    'Opens private and gated repositories, for the developer `operator`',
+    'The token that `hf auth login` saved',
+  ],
   PADDOCK_SHARE_HF_TOKEN:
-    "Lets every developer's submissions use `HF_TOKEN`, and so export the private weights that it opens",
+    "Lets every developer's submissions use `HF_TOKEN`, and so export the private weights that it opens. A token saved by `hf auth login` is never shared",
   PADDOCK_HUB_TIMEOUT_SECONDS: 'The longest silence within one request',
   PADDOCK_STORE: [
     'Where artifacts are kept: a folder, or `s3://bucket/prefix`',
