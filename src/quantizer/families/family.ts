@@ -57,6 +57,8 @@ export interface Architecture {
   tensors: TensorRule[];
   /** Vectors that come from the config and not from the weights. */
   computed?: { name: string; values: number[] }[];
+  /** Where the served model differs from what the config asks for. */
+  notes?: string[];
 }
 
 export interface Family {
