@@ -54,7 +54,8 @@ export async function identify(
     );
   }
   const [className] = config.architectures ?? [];
-  const family = FAMILIES.find(({ classes, modelType }) =>
+  const candidates = FAMILIES.filter((one) => one.accepts?.(config) ?? true);
+  const family = candidates.find(({ classes, modelType }) =>
     className === undefined
       ? modelType === config.model_type
       : classes.includes(className) && modelType === (config.model_type ?? modelType),

@@ -68,6 +68,8 @@ export interface Family {
   /** The `model_type` and the `architectures` in config.json that it converts. */
   modelType: string;
   classes: string[];
+  /** Tells apart the families that share a class. */
+  accepts?(config: unknown): boolean;
   /** What may stand before a tensor's name. */
   prefix: RegExp;
   /** Tensors that the served model does not use. Any other unknown tensor is refused. */
