@@ -47,7 +47,7 @@ import * as events from '../../src/portal/routes/events';
 import * as server from '../../src/portal/server';
 import * as checkpoint from '../../src/quantizer/checkpoint';
 import * as family from '../../src/quantizer/families/family';
-import * as experts from '../../src/quantizer/families/qwen3-moe';
+import * as experts from '../../src/quantizer/families/experts';
 import * as layout from '../../src/quantizer/layout';
 import * as model from '../../src/quantizer/model';
 import * as cursor from '../../src/quantizer/ready/cursor';
