@@ -46,9 +46,17 @@ function wantedType(quantization: KQuantization, model: MixedModel, tensor: stri
     if (role === 'attn_output' && quantization === 'q4_k_m') return 'q5_k';
   }
   const layers = Number(model.settings.block_count);
-  if ((isValues || isDown) && isSensitive(Number(layer), layers)) return 'q6_k';
+  if (isDown && isSensitive(Number(layer), layers)) return 'q6_k';
+  if (isValues && isSensitive(...amongAttention(model, Number(layer)))) return 'q6_k';
   if (isValues && quantization === 'q4_k_m' && is70B(model)) return 'q5_k';
   return USUAL_TYPES[quantization];
+}
+
+/** Values are counted over the layers that have them, which in LFM2 are few. */
+function amongAttention({ settings }: MixedModel, layer: number): [index: number, count: number] {
+  const heads = settings['attention.head_count_kv'];
+  if (typeof heads !== 'object' || !('ints' in heads)) return [layer, Number(settings.block_count)];
+  return [heads.ints.slice(0, layer).filter(Boolean).length, heads.ints.filter(Boolean).length];
 }
 
 /** The first and last eighth of the layers, and every third between them. */

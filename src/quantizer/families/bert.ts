@@ -12,6 +12,7 @@ import {
   sizesSchema,
   weightAndBias,
 } from './family';
+import { ownCode } from './notes';
 
 const configSchema = sizesSchema.extend({
   max_position_embeddings: dimension.default(512),
@@ -19,6 +20,7 @@ const configSchema = sizesSchema.extend({
   layer_norm_eps: z.number().positive().default(1e-12),
   hidden_act: z.enum(['gelu', 'gelu_new']).optional(),
   position_embedding_type: z.literal('absolute').optional(),
+  is_decoder: z.literal(false).nullish(),
 });
 
 const POOLING_TYPES = new Map([
@@ -42,6 +44,12 @@ async function poolingType(files: ModelFiles): Promise<number> {
     `1_Pooling/config.json in ${files.label} asks for pooling that llama.cpp lacks. ` +
       'Choose exactly one of mean, CLS and last token.',
   );
+}
+
+/** sentence-transformers keeps a projection after the pooling in a folder of its own. */
+async function denseLayerNotes(files: ModelFiles): Promise<string[]> {
+  if (!(await files.stat('2_Dense/config.json'))) return [];
+  return ['The layer in 2_Dense is left out. An embedding is the pooled output before it.'];
 }
 
 export const bert: Family = {
@@ -86,6 +94,7 @@ export const bert: Family = {
         'attention.layer_norm_epsilon': { float: config.layer_norm_eps },
       },
       tokenizerSettings: { token_type_count: config.type_vocab_size },
+      notes: [...(await denseLayerNotes(files)), ...ownCode(json)],
       tensors: [
         table('word', 'token_embd', config.vocab_size, false),
         table('position', 'position_embd', config.max_position_embeddings, true),

@@ -10,6 +10,7 @@ import {
   requireMultiple,
   weightAndBias,
 } from './family';
+import { ownCode } from './notes';
 
 const configSchema = z.object({
   vocab_size: dimension,
@@ -22,6 +23,7 @@ const configSchema = z.object({
   tie_word_embeddings: z.boolean().default(true),
   // llama.cpp has no setting for these.
   activation_function: z.enum(['gelu_new', 'gelu', 'gelu_fast', 'gelu_pytorch_tanh']).optional(),
+  is_causal: z.literal(true).nullish(),
   scale_attn_weights: z.literal(true).optional(),
   scale_attn_by_inverse_layer_idx: z.literal(false).optional(),
 });
@@ -59,6 +61,7 @@ export const gpt2: Family = {
         'attention.head_count': config.n_head,
         'attention.layer_norm_epsilon': { float: config.layer_norm_epsilon },
       },
+      notes: ownCode(json),
       tensors: [
         ...embeddingAndHead('wte.weight', [config.vocab_size, hidden], config.tie_word_embeddings),
         {

@@ -2,23 +2,44 @@ import { bert } from './bert';
 import type { Family } from './family';
 import { gemma2 } from './gemma2';
 import { gemma3, wrappedGemma3 } from './gemma3';
+import { glm, glm4 } from './glm4';
 import { gpt2 } from './gpt2';
+import { granite, granite4 } from './granite';
+import { lfm2 } from './lfm2';
 import { llama } from './llama';
+import { ministral3, wrappedMinistral3 } from './ministral3';
 import { mistral, wrappedMistral } from './mistral';
+import { mixtral } from './mixtral';
+import { olmo2, olmo3 } from './olmo';
+import { phi3 } from './phi3';
 import { qwen2 } from './qwen2';
 import { qwen3 } from './qwen3';
 import { qwen3Moe } from './qwen3-moe';
+import { smollm3 } from './smollm3';
 
 export const FAMILIES: Family[] = [
   llama,
   mistral,
+  ministral3,
+  // Before Mistral's, which takes every other text model in order to refuse it by name.
+  wrappedMinistral3,
   wrappedMistral,
+  mixtral,
   gemma2,
   gemma3,
   wrappedGemma3,
   qwen2,
   qwen3,
   qwen3Moe,
+  phi3,
+  glm,
+  glm4,
+  granite,
+  granite4,
+  olmo2,
+  olmo3,
+  smollm3,
+  lfm2,
   gpt2,
   bert,
   asReward(gpt2, 'GPT2ForSequenceClassification'),

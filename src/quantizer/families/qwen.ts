@@ -21,5 +21,6 @@ export function qwenDecoder(json: unknown, files: ModelFiles): Decoder {
   return {
     ropeScalings: ['linear', 'dynamic', 'yarn'],
     ignoredWindow: config.use_sliding_window && someSlide ? config.sliding_window : null,
+    unusedKeys: ['dual_chunk_attention_config'],
   };
 }

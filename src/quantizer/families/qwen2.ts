@@ -1,5 +1,5 @@
 import { describeDecoder, withDefaults, CHAT_DECODER } from './decoder';
-import { type Family, unsupported } from './family';
+import type { Family } from './family';
 import { QWEN_DEFAULTS, qwenDecoder } from './qwen';
 
 /** Qwen 1.5, 2 and 2.5. */
@@ -12,10 +12,7 @@ export const qwen2: Family = {
     return describeDecoder(withDefaults(QWEN_DEFAULTS, json), files, {
       ...qwenDecoder(json, files),
       biased: (name) => /\.[qkv]_proj$/.test(name),
-      settings({ heads, headSize, hidden }) {
-        if (heads * headSize === hidden) return {};
-        throw unsupported(files, `a head_dim of ${headSize}`, 'heads that add up to hidden_size');
-      },
+      headsFillHidden: true,
     });
   },
 };
