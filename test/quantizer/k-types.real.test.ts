@@ -9,6 +9,7 @@ import { llamaQuantize } from '../support/llama-quantize';
 import { scratchFolder } from '../support/scratch';
 import { writeTinyEmbedder } from '../support/tiny-embedder';
 import { type Tensors, seededNoise, writeTinyLlama } from '../support/tiny-model';
+import { DECODER_TWINS, lfm2 } from './reference/decoder-twins';
 import { REWARD_TWINS } from './reference/reward-twins';
 import { TWINS, type Twin, writeTwin } from './reference/twins';
 
@@ -146,6 +147,10 @@ test.each<[string, Twin]>([
   ['a Qwen 3 of 80 layers', changed(TWINS.qwen3, { ...EIGHTY, num_attention_heads: 2 })],
   ['Gemma 3', TWINS.gemma3],
   ['twelve fused experts', TWINS['qwen3-moe-fused']],
+  ['Mixtral', DECODER_TWINS.mixtral],
+  ["Phi's fused matrices and rope factors", DECODER_TWINS['phi4-mini']],
+  ['GLM-4', DECODER_TWINS.glm4],
+  ['an LFM2 with attention in 6 of 16 layers', lfm2(16, [2, 5, 8, 10, 12, 14])],
 ])("%s: the mix is llama-quantize's", async (_, twin) => {
   await expectReferenceBytes(writeTwin(scratchFolder(), twin), ['q4_k_m']);
 });

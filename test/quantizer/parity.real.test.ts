@@ -17,9 +17,12 @@ import { programPath } from '../support/programs';
 import { scratchFolder } from '../support/scratch';
 import { writeTinyLlama } from '../support/tiny-model';
 import cases from './reference/cases.json';
+import { ALL_TWINS } from './reference/decoder-twins';
 import { models } from './reference/expected.json';
 import { families } from './reference/families.json';
 import { TWINS, writeTwin } from './reference/twins';
+
+jest.mock('../../src/quantizer/converter', () => jest.requireActual('./shared-converter'));
 
 const access = hubAccess(loadConfig());
 const LOGPROB_TOLERANCE = 0.05;
@@ -174,7 +177,7 @@ async function chatPrompt(url, facts) {
   );
 }
 
-test.each(Object.entries(TWINS))(
+test.each(Object.entries(ALL_TWINS))(
   'the tiny %s reads, predicts, chats and stops as in transformers',
   async (name, twin) => {
     const expected = families[name];

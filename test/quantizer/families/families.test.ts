@@ -8,7 +8,9 @@ import { FAMILIES } from '../../../src/quantizer/families';
 import { countValues } from '../../../src/quantizer/gguf';
 import { readGguf } from '../../support/gguf-file';
 import { scratchFolder } from '../../support/scratch';
-import { TWINS, writeTwin } from '../reference/twins';
+import { writeTinyEmbedder } from '../../support/tiny-embedder';
+import { ALL_TWINS as TWINS } from '../reference/decoder-twins';
+import { writeTwin } from '../reference/twins';
 
 jest.mock('../../../src/quantizer/converter', () => jest.requireActual('../shared-converter'));
 
@@ -36,8 +38,16 @@ async function quantized(folder) {
 }
 
 const describeConfig = (config) =>
-  FAMILIES.find(({ modelType }) => modelType === config.model_type).describe(config, {
-    label: 'acme/model',
+  FAMILIES.find(
+    (family) => family.modelType === config.model_type && (family.accepts?.(config) ?? true),
+  ).describe(config, { label: 'acme/model' });
+/** Without writing the twin's weights. */
+const describeTwin = async (name, config = {}) =>
+  describeConfig({
+    ...{ model_type: 'llama', ...sizes(2, 64, 128, 2, 1), head_dim: 32 },
+    ...{ vocab_size: 512, max_position_embeddings: 2048 },
+    ...TWINS[name].config,
+    ...config,
   });
 const sizes = (layers, hidden, inner, heads, kvHeads) => ({
   num_hidden_layers: layers,
@@ -122,6 +132,161 @@ test.each([
   },
 );
 
+const vocabulary = (model_type, vocab_size) => ({ model_type, vocab_size });
+const tied = { tie_word_embeddings: true };
+
+// The counts are those of the published models, in billions and without vision towers.
+test.each([
+  [
+    'Ministral 3 3B',
+    3.43,
+    { ...vocabulary('ministral3', 131_072), ...sizes(26, 3072, 9216, 32, 8), ...tied },
+  ],
+  ['Mixtral 8x7B', 46.7, { ...vocabulary('mixtral', 32_000), ...sizes(32, 4096, 14_336, 32, 8) }],
+  ['Phi-3-mini', 3.82, { ...vocabulary('phi3', 32_064), ...sizes(32, 3072, 8192, 32, 32) }],
+  ['Phi-4', 14.66, { ...vocabulary('phi3', 100_352), ...sizes(40, 5120, 17_920, 40, 10) }],
+  ['GLM-4-9B-0414', 9.4, { ...vocabulary('glm4', 151_552), ...sizes(40, 4096, 13_696, 32, 2) }],
+  [
+    'Granite 3.3 8B',
+    8.17,
+    { ...vocabulary('granite', 49_159), ...sizes(40, 4096, 12_800, 32, 8), ...tied },
+  ],
+  ['OLMo 2 7B', 7.3, { ...vocabulary('olmo2', 100_352), ...sizes(32, 4096, 11_008, 32, 32) }],
+  ['SmolLM3', 3.08, { ...vocabulary('smollm3', 128_256), ...sizes(36, 2048, 11_008, 16, 4) }],
+  [
+    'LFM2-1.2B',
+    1.17,
+    {
+      ...vocabulary('lfm2', 65_536),
+      ...sizes(16, 2048, undefined, 32, 8),
+      block_ff_dim: 12_288,
+      full_attn_idxs: [2, 5, 8, 10, 12, 14],
+    },
+  ],
+])('the sizes of %s give its %d billion parameters', async (_, billions, config) => {
+  const saved = (await describeConfig(config)).tensors.filter((rule) => !rule.optional);
+  const values = saved.reduce((sum, rule) => sum + countValues(rule.shape), 0);
+  expect(values / 1e9).toBeCloseTo(billions, 2);
+});
+
+const yarn = { type: 'yarn', factor: 4, original_max_position_embeddings: 512 };
+
+test.each([
+  [
+    'phi3',
+    { sliding_window: 2047 },
+    /ends at the sliding window of 2047 tokens, and not at 131072/,
+  ],
+  ['phi3', {}, /above 512 tokens, llama.cpp uses LongRoPE's long factors/],
+  ['mixtral', { sliding_window: 256 }, /sliding window of 256/],
+  ['ministral3', { sliding_window: 256 }, /sliding window of 256/],
+  ['smollm3', { sliding_window: 256, use_sliding_window: true }, /sliding window of 256/],
+  [
+    'mistral',
+    { rope_scaling: { type: 'dynamic', factor: 2 } },
+    /ends at 2048 tokens, where dynamic/,
+  ],
+  ['qwen2', { rope_scaling: { ...yarn, factor: 8 } }, /2048 tokens, although YaRN reaches 4096/],
+  ['qwen2', { rope_scaling: { ...yarn, attn_factor: 0.9 } }, /"attn_factor"/],
+  ['qwen2', { dual_chunk_attention_config: { chunk_size: 8 } }, /"dual_chunk_attention_config"/],
+  ['llama3.2', { sliding_window: 256 }, /"sliding_window"/],
+  ['llama3.2', { partial_rotary_factor: 0.5 }, /"partial_rotary_factor"/],
+  [
+    'olmo2',
+    { auto_map: { AutoModelForCausalLM: 'own.Model' } },
+    /own code \(auto_map\) is not run/,
+  ],
+])('a %s with %j gets a note', async (name, config, note) => {
+  expect((await describeTwin(name, config)).notes).toContainEqual(expect.stringMatching(note));
+});
+
+test('a config that is honoured in full gets no note', async () => {
+  for (const name of Object.keys(TWINS).filter((one) => !one.startsWith('phi'))) {
+    expect([name, (await describeTwin(name)).notes]).toEqual([name, []]);
+  }
+});
+
+test("the soft cap that Gemma 3's wrapper does not apply gets a note", async () => {
+  const text_config = { final_logit_softcapping: 30 };
+  const { settings, notes } = await describeConfig({ model_type: 'gemma3', text_config });
+  expect(settings.final_logit_softcapping).toBeUndefined();
+  expect(notes).toEqual([expect.stringContaining('"final_logit_softcapping"')]);
+});
+
+test("an embedder's dense layer gets a note", async () => {
+  const folder = writeTinyEmbedder(scratchFolder());
+  const bert = FAMILIES.find(({ name }) => name === 'bert');
+  const notes = async () =>
+    (await bert.describe(read(folder, 'config.json'), await open(folder))).notes;
+  expect(await notes()).toEqual([]);
+  fs.mkdirSync(path.join(folder, '2_Dense'));
+  fs.writeFileSync(path.join(folder, '2_Dense/config.json'), '{}');
+  expect(await notes()).toEqual([expect.stringContaining('2_Dense is left out')]);
+});
+
+const olmoYarn = { ...TWINS.olmo3.config.rope_scaling, rope_theta: 500_000 };
+const unset = { rope_theta: null, rope_scaling: null };
+
+test.each([
+  [
+    'rope_scaling added to a config that has rope_parameters',
+    'qwen2',
+    { rope_parameters: { rope_type: 'default', rope_theta: 10_000 } },
+  ],
+  [
+    'an original context beside the rope settings',
+    'qwen2',
+    { original_max_position_embeddings: 512, rope_scaling: { type: 'yarn', factor: 4 } },
+  ],
+  ['a YaRN factor left to the two contexts', 'qwen2', { rope_scaling: { ...yarn, factor: null } }],
+  ['one set of rope_parameters', 'olmo3', { ...unset, rope_parameters: olmoYarn }],
+  [
+    'rope_parameters by layer type',
+    'olmo3',
+    {
+      ...unset,
+      rope_parameters: {
+        full_attention: olmoYarn,
+        sliding_attention: { rope_type: 'default', rope_theta: 500_000 },
+      },
+    },
+  ],
+  [
+    'layer_types',
+    'lfm2',
+    { full_attn_idxs: null, layer_types: ['conv', 'full_attention', 'conv', 'full_attention'] },
+  ],
+  ['a stated width', 'lfm2', { block_ff_dim: 128, block_auto_adjust_ff_dim: false }],
+])('%s describes the same %s', async (_, name, config) => {
+  expect(await describeTwin(name, config)).toEqual(await describeTwin(name));
+});
+
+test.each([
+  ['llama3.2', { is_causal: false }, /is_causal/],
+  ['llama3.2', { per_layer_config: { 1: { rms_norm_eps: 0.1 } } }, /per_layer_config/],
+  ['qwen3', { rope_parameters: { full_attention: { rope_theta: 5 } } }, /by layer type/],
+  ['ministral3', { rope_parameters: yarn }, /llama_4_scaling_beta/],
+  ['mixtral', { num_experts_per_tok: 9 }, /9 of 8 experts/],
+  ['phi3', { partial_rotary_factor: 0.5 }, /16 long and 16 short rope factors.* 8 of each/],
+  ['phi3', { hidden_act: 'gelu' }, /hidden_act/],
+  ['glm', { partial_rotary_factor: 0.1 }, /3 rotary values/],
+  ['granite', { residual_multiplier: 0 }, /residual_multiplier/],
+  ['granite4', { layer_types: ['mamba', 'attention'] }, /Mamba layers/],
+  ['granite4', { num_local_experts: 4 }, /experts/],
+  ['granite4', { position_embedding_type: 'nope' }, /no rotary positions/],
+  ['olmo2', { tie_word_embeddings: true }, /tie_word_embeddings/],
+  ['olmo3', { layer_types: Array(4).fill('sliding_attention') }, /layer_types/],
+  ['olmo3', { rope_parameters: { sliding_attention: { rope_theta: 5 } } }, /another rope_theta/],
+  ['smollm3', { no_rope_layers: [1, 0, 1, 0] }, /no_rope_layers/],
+  ['smollm3', { no_rope_layers: null, no_rope_layer_interval: 2 }, /no_rope_layers/],
+  ['lfm2', { conv_bias: true }, /conv_bias/],
+  ['lfm2', { layer_types: ['conv'] }, /1 layer_types/],
+])('the config of a %s with %j is refused', async (name, config, message) => {
+  const describing = describeTwin(name, config);
+  await expect(describing).rejects.toThrow(message);
+  await expect(describing).rejects.toBeInstanceOf(Refusal);
+});
+
 test.each([
   ['mistral', { sliding_window: 256 }, 256],
   ['mistral', { sliding_window: undefined, max_position_embeddings: 32_768 }, 4096],
@@ -140,7 +305,7 @@ test.each([
   ['gemma2', { rope_scaling: { type: 'yarn', factor: 2 } }, /"yarn" rope scaling/],
   ['gemma3', { sliding_window_pattern: 2 }, /sliding_window_pattern/],
   ['gemma3', { use_bidirectional_attention: true }, /use_bidirectional_attention/],
-  ['mistral-small-wrapped', { model_type: 'ministral3' }, /"ministral3"/],
+  ['mistral-small-wrapped', { model_type: 'mistral4' }, /"mistral4"/],
   ['qwen2', { rope_scaling: { type: 'yarn', factor: 2, beta_fast: 8 } }, /beta_fast/],
   ['qwen2', { num_attention_heads: 4 }, /head_dim of 32/],
   ['qwen3', { attention_bias: true }, /attention_bias/],

@@ -44,9 +44,18 @@ twin.writeTinyLlama(process.argv[1], JSON.parse(process.argv[2]));
 """
 
 WRITE_FAMILIES = """
-const { TWINS, writeTwin } = require('./test/quantizer/reference/twins.ts');
-for (const name in TWINS) writeTwin(`${process.argv[1]}/${name}`, TWINS[name]);
+const { writeTwin } = require('./test/quantizer/reference/twins.ts');
+const { ALL_TWINS } = require('./test/quantizer/reference/decoder-twins.ts');
+for (const [name, twin] of Object.entries(ALL_TWINS)) {
+  const folder = writeTwin(`${process.argv[1]}/${name}`, twin);
+  for (const [at, change] of (twin.matters ?? []).entries()) {
+    writeTwin(`${folder}/changed-${at}`, { ...twin, config: { ...twin.config, ...change } });
+  }
+}
 """
+
+# Three times the tolerance of parity.real.test.ts.
+NOTICEABLE = 0.15
 
 WRITE_REWARDS = """
 const { writeTwin } = require('./test/quantizer/reference/twins.ts');
@@ -126,7 +135,7 @@ def continuation(model, prompt, margin=0):
     return {"top_ids": top.indices.tolist(), "top_logprobs": rounded(top.values), "greedy": greedy}
 
 
-def describe_family(folder):
+def load_twin(folder):
     wrapped = "text_config" in json.loads((folder / "config.json").read_text())
     loader = AutoModelForImageTextToText if wrapped else AutoModelForCausalLM
     # Only eager attention applies Gemma 2's soft cap.
@@ -135,6 +144,18 @@ def describe_family(folder):
     )
     for name in [*report["missing_keys"], *report["unexpected_keys"]]:
         assert "vision_tower" in name or "multi_modal_projector" in name, name
+    return model.eval()
+
+
+def check_changes(folder, prompt, expected):
+    """A twin tests a setting only if another value of it moves the probabilities."""
+    for changed in sorted(folder.glob("changed-*")):
+        logprobs = load_twin(changed)(torch.tensor([prompt])).logits[0, -1].log_softmax(dim=0)
+        moved = (logprobs[expected["top_ids"]] - torch.tensor(expected["top_logprobs"])).abs().max()
+        assert moved > NOTICEABLE, f"{folder.name}/{changed.name} moves them by {moved:.3f}"
+
+
+def describe_family(folder):
     # For some families, AutoTokenizer would replace the steps in tokenizer.json with its own.
     steps = Tokenizer.from_file(str(folder / "tokenizer.json"))
     messages = [
@@ -145,10 +166,13 @@ def describe_family(folder):
     chat = AutoTokenizer.from_pretrained(folder).apply_chat_template(
         messages, tokenize=False, add_generation_prompt=True, enable_thinking=False
     )
+    prompt = steps.encode(CASES["prompt"]).ids
+    predicted = continuation(load_twin(folder), prompt, margin=0.015)
+    check_changes(folder, prompt, predicted)
     return {
         "token_ids": [" ".join(map(str, steps.encode(text).ids)) for text in CASES["texts"] + CASES["more_texts"]],
         "chat": chat,
-        **continuation(model.eval(), steps.encode(CASES["prompt"]).ids, margin=0.015),
+        **predicted,
     }
 
 

@@ -15,6 +15,8 @@ export interface Twin extends TinyLlamaOptions {
   /** The rest of config.json, and the prefixes of the text model's and the vision tensors. */
   wrapper?: { config: object; text: string; head: string; vision: string };
   fused?: boolean;
+  /** Changes to the config, each of which generate.py checks would fail the comparison. */
+  matters?: object[];
 }
 
 const EXPERTS = 12;
