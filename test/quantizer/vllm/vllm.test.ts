@@ -306,7 +306,7 @@ describe('Preflight', () => {
     );
     const onLlamaCpp = async (options) =>
       String(await identify(await pin(checkpoint(options))).catch((error) => error));
-    expect(await onLlamaCpp(named('Phi3ForCausalLM', 'phi3', { auto_map }))).toMatch(
+    expect(await onLlamaCpp(named('FalconForCausalLM', 'falcon', { auto_map }))).toMatch(
       /is not supported.*engine: vllm/,
     );
     expect(await onLlamaCpp(config({ quantization_config: { quant_method: 'gptq' } }))).toContain(
