@@ -10,6 +10,7 @@ import { cacheRepository, hubAccess, pinSource } from '../src/platform/hub';
 import { formatParameters, KIB } from '../src/platform/units';
 import { MODEL_FILE, quantizeToFile } from '../src/quantizer';
 import type { GgufQuantization } from '../src/quantizer/model';
+import { HYBRIDS, writeHybrid } from '../test/quantizer/hybrids/twins';
 import { scratchFolder } from '../test/support/scratch';
 import { writeTinyLlama } from '../test/support/tiny-model';
 import { writeLargeLlama } from './large-model';
@@ -20,20 +21,32 @@ const BUILD = (process.env.BENCH_MEMORY_BUILD ?? 'conda-forge') as keyof typeof 
 const GIGABYTES = Number(process.env.BENCH_MEMORY_GB ?? 0.8);
 const TYPE = (process.env.BENCH_MEMORY_TYPE ?? 'q8_0') as GgufQuantization;
 const CONTEXTS = (process.env.BENCH_MEMORY_CONTEXTS ?? '512,2048').split(',').map(Number);
+/** A repository, or `twins` for the tiny models that are nearly all cache. */
+const ONLY = process.env.BENCH_MEMORY_MODEL;
 const SLOTS = 4;
 const REPLY_TOKENS = 8;
 const TOLERANCE = 0.2;
 
+type Model = [weights: string, contexts: number[]];
+
 /** The estimate, beside the most that llama-server holds while every slot's context is filled. */
 export const run: Benchmark = async () => {
   const access = hubAccess(loadConfig());
-  const models: [weights: string, contexts: number[]][] = process.env.BENCH_MEMORY_MODEL
-    ? [[await cacheRepository(process.env.BENCH_MEMORY_MODEL, access), CONTEXTS]]
-    : [
-        [await cacheRepository(EXAMPLE, access), CONTEXTS],
-        [writeLargeLlama(scratchFolder(), GIGABYTES), CONTEXTS],
-        [writeSlidingGemma(scratchFolder()), [1024, 4096]],
-      ];
+  const twins = (): Model[] => [
+    [writeSlidingGemma(scratchFolder()), [1024, 4096]],
+    [writeSharingGemma4(scratchFolder()), [1024, 4096]],
+    [writeRecurrentQwen(scratchFolder()), [1024, 4096]],
+  ];
+  const models: Model[] =
+    ONLY === 'twins'
+      ? twins()
+      : ONLY
+        ? [[await cacheRepository(ONLY, access), CONTEXTS]]
+        : [
+            [await cacheRepository(EXAMPLE, access), CONTEXTS],
+            [writeLargeLlama(scratchFolder(), GIGABYTES), CONTEXTS],
+            ...twins(),
+          ];
   const rows: Row[] = [];
   for (const [weights, contexts] of models) {
     const folder = scratchFolder();
@@ -43,10 +56,12 @@ export const run: Benchmark = async () => {
       const shape = shapeService(llamaCpp, facts, context, { slots: SLOTS, context });
       const taken = await peakBytes(shape, folder, facts.vocabulary_size);
       const gap = shape.memory_bytes / taken - 1;
-      const [estimate, real] = [shape.memory_bytes, taken].map((bytes) => (bytes / 1e6).toFixed(0));
+      const [estimate, cache, real] = [shape.memory_bytes, shape.cache_bytes ?? 0, taken].map(
+        (bytes) => (bytes / 1e6).toFixed(0),
+      );
       rows.push({
         measure: `${facts.family} ${formatParameters(facts.parameters)} at ${TYPE}, ${SLOTS} slots of ${shape.context}`,
-        result: `estimated ${estimate} MB, took ${real} MB (${(100 * gap).toFixed(1)}%)`,
+        result: `estimated ${estimate} MB (${cache} of cache), took ${real} MB (${(100 * gap).toFixed(1)}%)`,
         target: `within ${100 * TOLERANCE}%`,
         met: Math.abs(gap) <= TOLERANCE,
       });
@@ -80,6 +95,34 @@ function writeSlidingGemma(folder: string): string {
       }
     },
   });
+}
+
+/** Of its twelve layers, the last three share keys and values. Full layers have wider heads. */
+function writeSharingGemma4(folder: string): string {
+  const twin = HYBRIDS['gemma4-small-wrapped'];
+  const layer_types = Array.from({ length: 12 }, (_, layer) =>
+    layer % 3 === 2 ? 'full_attention' : 'sliding_attention',
+  );
+  const config = {
+    ...twin.config,
+    ...{ num_hidden_layers: 12, layer_types, num_kv_shared_layers: 3, sliding_window: 512 },
+    ...{ num_attention_heads: 4, num_key_value_heads: 4, head_dim: 256, global_head_dim: 512 },
+    ...{ attention_k_eq_v: true, num_global_key_value_heads: 2, max_position_embeddings: 8192 },
+  };
+  return writeHybrid(folder, { ...twin, config });
+}
+
+/** Nine layers with the recurrent state of Qwen3.5 9B, and three with attention. */
+function writeRecurrentQwen(folder: string): string {
+  const twin = HYBRIDS['qwen3.5-wrapped'];
+  const config = {
+    ...twin.config,
+    ...{ num_hidden_layers: 12, layer_types: undefined, max_position_embeddings: 8192 },
+    ...{ num_attention_heads: 4, num_key_value_heads: 4, head_dim: 256 },
+    ...{ linear_key_head_dim: 128, linear_value_head_dim: 128 },
+    ...{ linear_num_key_heads: 16, linear_num_value_heads: 32 },
+  };
+  return writeHybrid(folder, { ...twin, config });
 }
 
 async function peakBytes(shape: ServiceShape, folder: string, vocabulary: number): Promise<number> {

@@ -23,6 +23,8 @@ export const modelFactsSchema = z.object({
   cache_bytes_per_token: z.number(),
   /** The part of that in layers which see only the last `tokens`. */
   sliding_window: z.object({ tokens: z.number(), cache_bytes_per_token: z.number() }).optional(),
+  /** Bytes that recurrent layers keep for a conversation, whatever its length. */
+  state_bytes: z.number().optional(),
   vocabulary_size: z.number(),
   embedding_size: z.number(),
   feed_forward_size: z.number().optional(),
@@ -32,6 +34,8 @@ export const modelFactsSchema = z.object({
   artifact_bytes: z.number(),
   /** The type that weights taken as they are really have, or that `auto` picked. */
   quantization: z.string().optional(),
+  /** What the repository holds or asks for, and the served model leaves out. */
+  notes: z.array(z.string()).optional(),
   /** Only in what the first release stored for a K type. Nothing reads it. */
   job_needs: z.object({ scratch_bytes: z.number(), memory_bytes: z.number() }).optional(),
   tokenizer: z.object({

@@ -26,6 +26,7 @@ export type Metadata = Record<
   | number
   | { float: number }
   | { strings: string[] }
+  | { bools: boolean[] }
   | { ints: number[] }
   | { floats: number[] }
 >;
@@ -78,7 +79,7 @@ function writeValue(out: Writer, value: NonNullable<Metadata[string]>): void {
     out.uint32(VALUE_TYPES[type]);
     return out;
   };
-  const array = <T>(type: 'string' | 'int32' | 'float32', items: T[]): T[] => {
+  const array = <T>(type: keyof typeof VALUE_TYPES, items: T[]): T[] => {
     typed('array');
     typed(type).uint64(items.length);
     return items;
@@ -88,6 +89,7 @@ function writeValue(out: Writer, value: NonNullable<Metadata[string]>): void {
   else if (typeof value === 'number') typed('uint32').uint32(value);
   else if ('float' in value) typed('float32').float32(value.float);
   else if ('strings' in value) array('string', value.strings).forEach((item) => out.string(item));
+  else if ('bools' in value) array('bool', value.bools).forEach((item) => out.bool(item));
   else if ('ints' in value) array('int32', value.ints).forEach((item) => out.uint32(item >>> 0));
   else array('float32', value.floats).forEach((item) => out.float32(item));
 }

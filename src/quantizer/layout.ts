@@ -1,8 +1,8 @@
 import { Refusal } from '../platform/refusal';
 import { MIB, formatBytes } from '../platform/units';
-import type { TensorRule } from './families/family';
-import { type TensorEntry, aligned, countValues, encodedBytes } from './gguf';
-import type { Piece } from './piece';
+import type { Rearrangement, TensorRule } from './families/family';
+import { TENSOR_TYPES, type TensorEntry, aligned, countValues, encodedBytes } from './gguf';
+import { type Piece, periodOf, tiledIndex } from './piece';
 import type { MatchedTensor } from './tensors';
 import type { TypeMix } from './type-mix';
 
@@ -43,11 +43,18 @@ export function layOut(arriving: MatchedTensor[], mix: TypeMix): Layout {
 }
 
 function entryFor(rule: TensorRule, mix: TypeMix): TensorEntry {
-  const own = rule.rearrange?.kind === 'transpose' ? rule.shape.toReversed() : rule.shape;
+  const stored = asMatrix(rule.shape);
+  const own = rule.rearrange?.kind === 'transpose' ? stored.toReversed() : stored;
   const shape = rule.stack ? [rule.stack.count, ...own] : own;
   const [, rowLength] = own;
   if (rowLength === undefined || rule.keepF32) return { name: rule.to, shape, type: 'f32' };
-  return { name: rule.to, shape, type: mix(rule.to, rowLength) };
+  const type = mix(rule.to, rowLength);
+  const isQuantized = TENSOR_TYPES[type].blockValues > 1;
+  return { name: rule.to, shape, type: rule.keep16Bits && isQuantized ? 'f16' : type };
+}
+
+function asMatrix(shape: number[]): number[] {
+  return shape.length === 3 && shape[1] === 1 ? shape.toSpliced(1, 1) : shape;
 }
 
 /** Cuts a tensor into pieces of about `pieceBytes`, never through rows that move together. */
@@ -58,30 +65,52 @@ export function cutIntoPieces(
   pieceBytes: number,
 ): Piece[] {
   const { name, dtype, rule } = tensor;
-  const { rearrange, add, stack } = rule;
+  const { add, negativeExp, stack } = rule;
   const { type } = entryFor(rule, mix);
-  const [rows = 1, rowLength = 1] = tensor.shape;
-  const rowsTogether = rearrange?.kind === 'transpose' ? rows : (rearrange?.headSize ?? 1);
-  const valueBytes = (tensor.end - tensor.start) / countValues(tensor.shape);
-  const unit = rowsTogether * rowLength * valueBytes;
-  if (unit > MAX_PIECE_BYTES) {
+  const [, rowLength = 1] = asMatrix(tensor.shape);
+  const values = countValues(tensor.shape);
+  const valueBytes = (tensor.end - tensor.start) / values;
+  // Large heads of whole rows are tiled by where their pieces go, so only one is in memory.
+  const tiling = rule.rearrange?.kind === 'tile' ? rule.rearrange : undefined;
+  const isScattered =
+    tiling && tiling.headValues % rowLength === 0 && periodOf(tiling) * valueBytes > pieceBytes;
+  const rearrange = isScattered ? undefined : rule.rearrange;
+  const unit = isScattered ? tiling.headValues : movingTogether(rearrange, rowLength, values);
+  if (unit * valueBytes > MAX_PIECE_BYTES) {
     throw new Refusal(
-      `The tensor ${name} would need ${formatBytes(unit)} in memory at once, and the limit is ` +
-        `${formatBytes(MAX_PIECE_BYTES)}. Use a narrower model.`,
+      `The tensor ${name} would need ${formatBytes(unit * valueBytes)} in memory at once, and the ` +
+        `limit is ${formatBytes(MAX_PIECE_BYTES)}. Use a narrower model.`,
     );
   }
-  const step = unit * Math.max(1, Math.floor(pieceBytes / unit));
+  const step = isScattered ? unit : unit * Math.max(1, Math.floor(pieceBytes / valueBytes / unit));
   const isPadded = !stack || stack.index === stack.count - 1;
-  const outputAt = (offset: number): number => {
-    const bytes = encodedBytes((offset - tensor.start) / valueBytes, type);
-    return isPadded && offset === tensor.end ? aligned(outputStart + bytes) : outputStart + bytes;
+  const outputAt = (index: number): number => {
+    const offset = outputStart + encodedBytes(index, type);
+    return isPadded && index === values ? aligned(offset) : offset;
   };
 
   const pieces: Piece[] = [];
-  for (let start = tensor.start; start < tensor.end; start += step) {
-    const end = Math.min(tensor.end, start + step);
-    const output = { outputStart: outputAt(start), outputBytes: outputAt(end) - outputAt(start) };
-    pieces.push({ tensor: name, dtype, start, end, rowLength, rearrange, add, type, ...output });
+  for (let first = 0; first < values; first += step) {
+    const count = Math.min(step, values - first);
+    const start = tensor.start + first * valueBytes;
+    const place = isScattered ? tiledIndex(tiling, first) : first;
+    pieces.push({
+      ...{ tensor: name, dtype, start, end: start + count * valueBytes },
+      ...{ rowLength, rearrange, add, negativeExp, type },
+      outputStart: outputAt(place),
+      outputBytes: outputAt(place + count) - outputAt(place),
+    });
   }
   return pieces;
+}
+
+/** The fewest values that a piece can have. */
+function movingTogether(
+  rearrange: Rearrangement | undefined,
+  rowLength: number,
+  values: number,
+): number {
+  if (rearrange?.kind === 'transpose') return values;
+  if (rearrange?.kind === 'tile') return periodOf(rearrange);
+  return (rearrange?.headSize ?? 1) * rowLength;
 }

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { KERNELS_PATH } from '../platform/paths';
 import { Refusal } from '../platform/refusal';
-import type { Rearrangement } from './families/family';
+import type { Rearrangement, Tiling } from './families/family';
 import { TENSOR_TYPES, type TensorType, encodedBytes } from './gguf';
 import type { FloatType } from './safetensors';
 
@@ -19,6 +19,7 @@ export interface Piece {
   rowLength: number;
   rearrange?: Rearrangement;
   add?: number;
+  negativeExp?: boolean;
   type: TensorType | 'fp8';
   /** Offset in the output file. */
   outputStart: number;
@@ -64,11 +65,12 @@ export function convertPiece(piece: Piece, fill: (input: Uint8Array) => void): U
   if (!kernels().convert(ordered, dtype, output, type, wholeCount, piece.add ?? 0)) {
     kernelMemory(output + 4 * wholeCount);
     const isFinite = kernels().convert(ordered, dtype, output, TENSOR_TYPES.f32.id, wholeCount, 0);
-    if (!isFinite) throw notFinite(piece);
-    throw new Refusal(
-      `The tensor ${piece.tensor} has values too large for ${piece.type}. ` +
-        'Check the training run or merge that made it.',
-    );
+    throw isFinite ? tooLarge(piece) : notFinite(piece);
+  }
+  if (piece.negativeExp) {
+    const values = new Float32Array(memory.buffer, output, count);
+    values.set(values.map((value) => -Math.exp(value)));
+    if (!values.every(Number.isFinite)) throw tooLarge(piece);
   }
   const result = memory.subarray(output, output + piece.outputBytes);
   return result.fill(0, encodedBytes(count, piece.type));
@@ -95,6 +97,27 @@ function notFinite({ tensor }: Piece): Refusal {
   );
 }
 
+function tooLarge({ tensor, type }: Piece): Refusal {
+  return new Refusal(
+    `The tensor ${tensor} has values too large for ${type}. ` +
+      'Check the training run or merge that made it.',
+  );
+}
+
+/** How many values a tiling covers before it repeats. */
+export function periodOf({ skip, groups, headsPerGroup, headValues }: Tiling): number {
+  return skip + groups * headsPerGroup * headValues;
+}
+
+/** Where a tiling puts the value at `index`. */
+export function tiledIndex(tiling: Tiling, index: number): number {
+  const { skip, groups, headsPerGroup, headValues } = tiling;
+  const head = Math.floor(((index % periodOf(tiling)) - skip) / headValues);
+  if (head < 0) return index;
+  const place = (head % headsPerGroup) * groups + Math.floor(head / headsPerGroup);
+  return index + (place - head) * headValues;
+}
+
 function padded(bytes: number): number {
   return (Math.ceil(bytes / OVERRUN) + 1) * OVERRUN;
 }
@@ -106,6 +129,15 @@ function rearrange(piece: Piece, memory: Uint8Array, from: number, to: number): 
   const rows = (piece.end - piece.start) / rowBytes;
   if (piece.rearrange.kind === 'transpose') {
     kernels().transpose(from, to, rows, piece.rowLength, valueBytes);
+    return;
+  }
+  if (piece.rearrange.kind === 'tile') {
+    const tiling = piece.rearrange;
+    for (let at = 0; at < rows * piece.rowLength; at += tiling.headValues) {
+      const source = from + at * valueBytes;
+      const target = to + tiledIndex(tiling, at) * valueBytes;
+      memory.copyWithin(target, source, source + tiling.headValues * valueBytes);
+    }
     return;
   }
   // transformers rotates a head's row i with row i + half; llama.cpp rotates neighbours.

@@ -1,12 +1,12 @@
 import type { ModelFiles, SourceFile } from '../platform/hub/source';
 import { sum } from '../platform/units';
+import { describeCache } from './cache';
 import { identify, readShards } from './checkpoint';
 import { type Metadata, type TensorEntry, aligned, countValues, encodeHeader } from './gguf';
 import { PIECE_BYTES, cutIntoPieces, layOut } from './layout';
 import type { ModelFacts, GgufQuantization } from './model';
 import { describeOrigin } from './model-card';
 import type { Piece } from './piece';
-import { slidingWindow } from './sliding-window';
 import { matchTensors } from './tensors';
 import { describeTokenizer } from './tokenizer';
 import { typeMix } from './type-mix';
@@ -49,17 +49,18 @@ export async function planConversion(
   const mix = typeMix(type, { family: family.name, settings: model.settings, isTied });
   const layout = layOut(matched.flat(), mix);
   const computed = model.computed ?? [];
+  const settings: Metadata = {
+    context_length: model.contextLength,
+    embedding_length: model.embeddingSize,
+    ...model.settings,
+  };
   const header = encodeHeader(
     {
       'general.architecture': family.name,
       ...origin,
       'general.file_type': FILE_TYPES[type],
       'general.quantization_version': 2,
-      ...prefixed(family.name, {
-        context_length: model.contextLength,
-        embedding_length: model.embeddingSize,
-        ...model.settings,
-      }),
+      ...prefixed(family.name, settings),
       ...prefixed('tokenizer.ggml', { ...tokenizer.settings, ...model.tokenizerSettings }),
       'tokenizer.chat_template': tokenizer.facts.chat_template ?? undefined,
     },
@@ -83,10 +84,6 @@ export async function planConversion(
     }),
   }));
 
-  const layers = Number(model.settings.block_count);
-  const cacheByLayer = Array<number>(layers).fill(model.cacheBytesPerToken / layers);
-  const window = model.settings['attention.sliding_window'];
-
   return {
     opening,
     shards: planned.filter(({ pieces }) => pieces.length > 0),
@@ -95,14 +92,15 @@ export async function planConversion(
       purpose: family.purpose,
       parameters: sum(matched.flat().map((tensor) => countValues(tensor.shape))),
       context_length: model.contextLength,
-      cache_bytes_per_token: model.cacheBytesPerToken,
-      sliding_window: slidingWindow(family.name, window, cacheByLayer),
+      ...describeCache(family.name, (key) => numbersIn(settings[key])),
       vocabulary_size: model.vocabularySize,
       embedding_size: model.embeddingSize,
-      feed_forward_size: Number(model.settings.feed_forward_length) || undefined,
+      feed_forward_size:
+        Math.max(...[numbersIn(settings.feed_forward_length) ?? 0].flat()) || undefined,
       source_bytes: sourceBytes,
       artifact_bytes: opening.length + layout.bytes,
       tokenizer: tokenizer.facts,
+      ...(model.notes?.length ? { notes: model.notes } : {}),
     },
   };
 }
@@ -111,6 +109,12 @@ function prefixed(prefix: string, metadata: Metadata): Metadata {
   return Object.fromEntries(
     Object.entries(metadata).map(([key, value]) => [`${prefix}.${key}`, value]),
   );
+}
+
+function numbersIn(value: Metadata[string]): number | number[] | undefined {
+  if (typeof value !== 'object') return value === undefined ? undefined : Number(value);
+  if ('bools' in value) return value.bools.map(Number);
+  return 'ints' in value ? value.ints : undefined;
 }
 
 function paddedVector(values: number[]): Uint8Array {

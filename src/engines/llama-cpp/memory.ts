@@ -3,7 +3,7 @@ import type { ModelFacts } from '../../quantizer/model';
 import type { MemoryEstimate, Serving } from '../memory';
 
 export const TOKENS_PER_STEP = 512;
-/** Copies of its sliding windows that llama-server keeps for each slot, to resume a chat from. */
+/** Copies of a slot's sliding windows and recurrent state that llama-server keeps, to resume from. */
 export const CHECKPOINTS = 2;
 
 /** The program and its libraries, and what each token of the vocabulary adds. Both are measured. */
@@ -29,9 +29,13 @@ export function estimateMemory(facts: ModelFacts, serving: Serving): MemoryEstim
     : ENGINE_BYTES + TOKENIZER_BYTES * facts.vocabulary_size + step + widened;
   return {
     weights_bytes: facts.artifact_bytes,
-    cache_bytes: serving.slots * slotCache(facts, serving),
+    cache_bytes: serving.slots * (slotCache(facts, serving) + slotState(facts, serving)),
     buffer_bytes: engine + logits,
   };
+}
+
+function slotState({ state_bytes = 0 }: ModelFacts, { isDiscrete }: Serving): number {
+  return state_bytes * (isDiscrete ? 1 : 1 + CHECKPOINTS);
 }
 
 function slotCache(facts: ModelFacts, { context, isDiscrete }: Serving): number {

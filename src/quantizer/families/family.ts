@@ -25,18 +25,34 @@ export const contextLength = z
   .min(1)
   .max(2 ** 30);
 
-export type Rearrangement = { kind: 'transpose' } | { kind: 'interleave'; headSize: number };
+/**
+ * Turns heads that lie group after group (a0 a1 b0 b1) into a0 b0 a1 b1. Sizes count values, and
+ * the pattern of `skip` values and then the heads repeats until the tensor ends.
+ */
+export interface Tiling {
+  kind: 'tile';
+  /** A multiple of `headValues`. */
+  skip: number;
+  groups: number;
+  headsPerGroup: number;
+  headValues: number;
+}
+
+export type Rearrangement =
+  { kind: 'transpose' } | { kind: 'interleave'; headSize: number } | Tiling;
 
 /** One tensor of the GGUF file, and where a checkpoint keeps it. */
 export interface TensorRule {
   /** Its possible names, less the family's prefix. The first that is present is taken. */
   from: string[];
   to: string;
-  /** As stored in the checkpoint. */
+  /** As stored in the checkpoint. A convolution's [channels, 1, width] loses the 1 in GGUF. */
   shape: number[];
   rearrange?: Rearrangement;
   /** Added to every value, in float32. */
   add?: number;
+  /** Replaces each value x with -exp(x). Only for a vector. */
+  negativeExp?: boolean;
   /** Makes it one of `count` matrices that lie one after another in the tensor `to`. */
   stack?: { index: number; count: number };
   /** A tensor that may hold it instead, as the `part`-th run of values of its size. */
@@ -44,19 +60,22 @@ export interface TensorRule {
   optional?: boolean;
   /** For a matrix that llama.cpp reads as F32. Vectors always stay so. */
   keepF32?: boolean;
+  /** For a matrix that llama.cpp does not quantize. */
+  keep16Bits?: boolean;
 }
 
 export interface Architecture {
   contextLength: number;
   embeddingSize: number;
   vocabularySize: number;
-  cacheBytesPerToken: number;
   /** Keys without the leading `<family>.`. */
   settings: Metadata;
   tokenizerSettings?: Metadata;
   tensors: TensorRule[];
   /** Vectors that come from the config and not from the weights. */
   computed?: { name: string; values: number[] }[];
+  /** Tells the author of settings that the served model does not follow. */
+  notes?: string[];
 }
 
 export interface Family {
@@ -82,6 +101,19 @@ export function weightAndBias(
   const weight = { from: [`${from}.weight`], to: `${to}.weight`, shape };
   if (biasLength === undefined) return [weight];
   return [weight, { from: [`${from}.bias`], to: `${to}.bias`, shape: [biasLength] }];
+}
+
+export function gatedMlp(
+  from: string,
+  layer: number,
+  hidden: number,
+  inner: number,
+  suffix = '',
+): TensorRule[] {
+  return ['gate', 'up', 'down'].flatMap((role) => {
+    const shape = role === 'down' ? [hidden, inner] : [inner, hidden];
+    return weightAndBias(`${from}.${role}_proj`, `blk.${layer}.ffn_${role}${suffix}`, shape);
+  });
 }
 
 export function perLayer(layers: number, rules: (layer: number) => TensorRule[][]): TensorRule[] {

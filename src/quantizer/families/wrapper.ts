@@ -7,7 +7,13 @@ const configSchema = z.object({
   tie_word_embeddings: z.boolean().optional(),
 });
 
-/** The text model inside a multimodal one, without its vision tower. `fixed` overrides its config. */
+/** transformers has saved both `language_model.model.` and `model.language_model.`. */
+export const WRAPPED_PREFIX = /^(model\.)?(language_model\.)?(model\.)?/;
+/** The parts that read images and sound. */
+const OTHER_SENSES =
+  /^((vision|audio)_tower|multi_modal_projector|visual|embed_(vision|audio)|vision_embedder)\./;
+
+/** The text model inside a multimodal one, without its other senses. `fixed` overrides its config. */
 export function wrapped(
   text: Family,
   modelType: string,
@@ -18,17 +24,16 @@ export function wrapped(
     ...text,
     modelType,
     classes: [className],
-    // transformers has saved both `language_model.model.` and `model.language_model.`.
-    prefix: /^(model\.)?(language_model\.)?(model\.)?/,
-    ignored: new RegExp(`^(vision_tower|multi_modal_projector)\\.|${text.ignored.source}`),
+    prefix: WRAPPED_PREFIX,
+    ignored: new RegExp(`${OTHER_SENSES.source}|${text.ignored.source}`),
     describe(json, files) {
       const config = parseConfig(configSchema, json, files);
       const inner = config.text_config.model_type ?? text.modelType;
       if (inner !== text.modelType) {
         throw unsupported(files, `the text model ${quote(inner)}`, `${text.modelType} inside`);
       }
-      // Wrappers tie by default. A head that was saved all the same is still used.
-      const tie_word_embeddings = config.tie_word_embeddings ?? true;
+      // Wrappers tie by default, but for Qwen's. A head that was saved all the same is still used.
+      const tie_word_embeddings = config.tie_word_embeddings ?? !modelType.startsWith('qwen');
       return text.describe({ tie_word_embeddings, ...config.text_config, ...fixed }, files);
     },
   };

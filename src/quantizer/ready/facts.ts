@@ -1,7 +1,7 @@
 import { quote } from '../../platform/hub/contents';
 import { Refusal } from '../../platform/refusal';
+import { describeCache } from '../cache';
 import { type AddedToken, type ModelFacts, MAX_CHAT_TEMPLATE_LENGTH } from '../model';
-import { slidingWindow } from '../sliding-window';
 import { addedTokenFacts } from '../tokenizer/added-tokens';
 import { TOKEN_TYPES } from '../tokenizer/vocabulary';
 import { List, type Value, damaged } from './cursor';
@@ -10,6 +10,13 @@ import { FILE_TYPES, GGML_TYPES } from './types';
 
 const MAX_LAYERS = 1024;
 const MAX_TOKEN_LENGTH = 1000;
+const ATTENTION_SIZES = ['head_count', 'head_count_kv', 'key_length', 'value_length'];
+/** The architectures of files that only serve beside a model, and what each is. */
+const SIDE_ARCHITECTURES: [RegExp, string][] = [
+  [/^clip$/, 'mmproj'],
+  [/^controlvector$/, 'control vector'],
+  [/^(eagle3|dflash|dspark|gemma4.assistant)$/, 'draft model'],
+];
 /** Where a file does not say, llama.cpp adds a BOS token for these tokenizers and pre-tokenizers. */
 const ADDING_BOS = ['llama', 'bert', 'llama3', 'llama-v3', 'llama-bpe', 'falcon3', 'tekken'];
 
@@ -26,12 +33,14 @@ export function describeHeader(
       ? value || null
       : unusable(`${key} (text of up to ${limit} characters)`);
 
-  const kind = get('general.type') ?? 'model';
+  const kind = kindOf(get, tensors);
   const family = get('general.architecture');
-  if (kind !== 'model' || family === 'clip') {
+  if (kind !== 'model') {
     throw new Refusal(
-      `${where} is not a model, but a GGUF file of the kind ${quote(kind === 'model' ? 'mmproj' : kind)}. ` +
-        "Name the model's file in model_file.",
+      `${where} is not a model, but a GGUF file of the kind ${quote(kind)}. ` +
+        (kind === 'adapter'
+          ? "Submit the adapter as PEFT saved it, or name a merged model's file in model_file."
+          : "Name the model's file in model_file."),
     );
   }
   if (typeof family !== 'string' || !/^[\w.-]{1,64}$/.test(family)) {
@@ -54,14 +63,12 @@ export function describeHeader(
     return fits ? value : unusable(`${family}.${name}`);
   };
   const width = setting('embedding_length', 1, 2 ** 21);
-  const cacheValues = Array.from({ length: setting('block_count', 1, MAX_LAYERS) }, (_, layer) => {
-    const attention = (name: string, absent: number): number =>
-      setting(`attention.${name}`, 0, 2 ** 21, absent, layer);
-    const heads = attention('head_count', 0);
-    const headSize = heads && Math.floor(width / heads);
-    const lengths = attention('key_length', headSize) + attention('value_length', headSize);
-    return attention('head_count_kv', heads) * lengths;
-  });
+  const layers = setting('block_count', 1, MAX_LAYERS);
+  let widest = 0;
+  for (let layer = 0; layer < layers; layer++) {
+    for (const name of ATTENTION_SIZES) setting(`attention.${name}`, 0, 2 ** 21, 0, layer);
+    widest = Math.max(widest, setting('feed_forward_length', 0, 2 ** 24, 0, layer));
+  }
 
   const tokens = get('tokenizer.ggml.tokens');
   if (!(tokens instanceof List) || tokens.length === 0) return unusable('tokenizer.ggml.tokens');
@@ -86,15 +93,10 @@ export function describeHeader(
     quantization: typeOf(get('general.file_type'), tensors),
     parameters: tensors.reduce((sum, { values }) => sum + values, 0),
     context_length: setting('context_length', 1, 2 ** 30),
-    cache_bytes_per_token: 2 * cacheValues.reduce((sum, values) => sum + values, 0),
-    sliding_window: slidingWindow(
-      family,
-      get(`${family}.attention.sliding_window`),
-      cacheValues.map((values) => 2 * values),
-    ),
+    ...describeCache(family, (key) => countsIn(get(`${family}.${key}`), layers)),
     vocabulary_size: tokens.length,
     embedding_size: width,
-    feed_forward_size: setting('feed_forward_length', 0, 2 ** 24, 0) || undefined,
+    feed_forward_size: widest || undefined,
     tokenizer: {
       ...{ chat_template, bos_token, eos_token },
       ...(tool_template && { tool_template }),
@@ -105,6 +107,28 @@ export function describeHeader(
       needs_nfc: schemes.includes('qwen2'),
     },
   };
+}
+
+function kindOf(get: (key: string) => Value | undefined, tensors: GgufTensor[]): Value {
+  const declared = get('general.type') ?? 'model';
+  const family = get('general.architecture');
+  if (declared !== 'model' || typeof family !== 'string') return declared;
+  // The layers for multi-token prediction come last, and are also published without the others.
+  const hasOnlyMtp =
+    get(`${family}.nextn_predict_layers`) && !tensors.some(({ name }) => name.startsWith('blk.0.'));
+  if (hasOnlyMtp) return 'draft model';
+  return SIDE_ARCHITECTURES.find(([pattern]) => pattern.test(family))?.[1] ?? 'model';
+}
+
+/** Whatever is no count or flag reads as absent: llama.cpp may never look at that key. */
+function countsIn(value: Value | undefined, layers: number): number | number[] | undefined {
+  const count = (item: Value | undefined): number | undefined => {
+    if (typeof item === 'boolean') return Number(item);
+    return typeof item === 'number' && item === item >>> 0 ? item : undefined;
+  };
+  if (!(value instanceof List)) return count(value);
+  const items = value.from(0);
+  return Array.from({ length: layers }, () => count(items.next().value) ?? 0);
 }
 
 function addedTokensOf(tokens: List, types: Value | undefined): AddedToken[] {

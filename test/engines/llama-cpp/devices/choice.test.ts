@@ -8,7 +8,6 @@ import {
 import { estimateMemory } from '../../../../src/engines/llama-cpp/memory';
 import { serverCommand } from '../../../../src/engines/llama-cpp/server-command';
 import type { ModelFacts } from '../../../../src/quantizer/model';
-import { slidingWindow } from '../../../../src/quantizer/sliding-window';
 import { LISTINGS } from './listings';
 
 const MIB = 2 ** 20;
@@ -102,10 +101,9 @@ describe('the estimate', () => {
   });
 
   it('lets only the layers that see everything grow beyond a sliding window', () => {
-    const sliding_window = slidingWindow('gemma3', 512, Array(26).fill(1024));
+    const sliding_window = { tokens: 512, cache_bytes_per_token: 22 * 1024 };
     const gemma = facts({ cache_bytes_per_token: 26 * 1024, sliding_window });
     const cache = (context) => estimateMemory(gemma, { slots: 1, context }).cache_bytes;
     expect(cache(8192) - cache(4096)).toBe(4 * 1024 * 4096);
-    expect(slidingWindow('llama', 512, [1024])).toBeUndefined();
   });
 });
