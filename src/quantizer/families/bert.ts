@@ -76,7 +76,6 @@ export const bert: Family = {
       contextLength: config.max_position_embeddings,
       embeddingSize: hidden,
       vocabularySize: config.vocab_size,
-      cacheBytesPerToken: 0,
       settings: {
         block_count: config.num_hidden_layers,
         feed_forward_length: inner,

@@ -91,7 +91,6 @@ export function describeDecoder(json: unknown, files: ModelFiles, decoder: Decod
     contextLength: Math.min(positions, decoder.ignoredWindow ?? positions),
     embeddingSize: hidden,
     vocabularySize: config.vocab_size,
-    cacheBytesPerToken: 4 * layers * keys,
     settings: {
       block_count: layers,
       feed_forward_length: inner,

@@ -52,7 +52,6 @@ export const gpt2: Family = {
       contextLength: positions,
       embeddingSize: hidden,
       vocabularySize: config.vocab_size,
-      cacheBytesPerToken: 4 * config.n_layer * hidden,
       settings: {
         block_count: config.n_layer,
         feed_forward_length: inner,

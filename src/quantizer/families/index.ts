@@ -2,11 +2,14 @@ import { bert } from './bert';
 import type { Family } from './family';
 import { gemma2 } from './gemma2';
 import { gemma3, wrappedGemma3 } from './gemma3';
+import { gemma4, gemma4Unified, wrappedGemma4, wrappedGemma4Unified } from './gemma4';
 import { gpt2 } from './gpt2';
 import { llama } from './llama';
 import { mistral, wrappedMistral } from './mistral';
 import { qwen2 } from './qwen2';
 import { qwen3 } from './qwen3';
+import { qwen3_5, wrappedQwen3_5 } from './qwen3-5';
+import { qwen3_5Moe, wrappedQwen3_5Moe } from './qwen3-5-moe';
 import { qwen3Moe } from './qwen3-moe';
 
 export const FAMILIES: Family[] = [
@@ -16,9 +19,17 @@ export const FAMILIES: Family[] = [
   gemma2,
   gemma3,
   wrappedGemma3,
+  gemma4,
+  wrappedGemma4,
+  gemma4Unified,
+  wrappedGemma4Unified,
   qwen2,
   qwen3,
   qwen3Moe,
+  qwen3_5,
+  wrappedQwen3_5,
+  qwen3_5Moe,
+  wrappedQwen3_5Moe,
   gpt2,
   bert,
   asReward(gpt2, 'GPT2ForSequenceClassification'),
