@@ -38,6 +38,11 @@ export interface Engine extends Server {
     source: ModelSource,
     type: Quantization,
   ): Promise<{ facts: ModelFacts; head: number[] }>;
+  /**
+   * For an engine whose builds differ in what they load. Throws a Refusal if this installation's
+   * cannot load the model that `label` names, and returns notes where that is in doubt.
+   */
+  checkArchitecture?(family: string, label: string, config: Config): Promise<string[]>;
   /** The best form of a model that `fits`, and the smallest that it has. */
   bestThatFits(
     known: Choice,

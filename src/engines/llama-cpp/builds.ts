@@ -16,7 +16,7 @@ export type BuildName = 'cuda' | 'metal' | 'vulkan' | 'plain';
 
 const NAME = 'llama-server';
 /** The build of release 0.7.0. The Dockerfile names it too. */
-const MAKERS_VERSION = '11669';
+export const MAKERS_VERSION = '11669';
 
 function archive(target: string, sha256: string, prefix = ''): Archive {
   const tag = `b${MAKERS_VERSION}`;

@@ -11,6 +11,7 @@ import {
 import { buildArtifact } from '../../quantizer/job';
 import { GGUF_QUANTIZATIONS } from '../../quantizer/model';
 import type { Engine } from '../engine';
+import { checkArchitecture } from './architectures';
 import { connectInference } from './connect';
 import { findHardware } from './hardware';
 import { estimateMemory } from './memory';
@@ -34,6 +35,7 @@ export const llamaCpp: Engine = {
     const facts = await inspectModel(source, type);
     return { facts, head: await readScoreHead(source, facts.embedding_size) };
   },
+  checkArchitecture,
   bestThatFits,
   notesOnType,
 

@@ -6,20 +6,7 @@ import { startTied } from '../../platform/processes/tied';
 /** The vector instructions that decide llama.cpp's speed: Linux's name for each, and its own. */
 const DECISIVE = { avx2: 'AVX2', asimddp: 'DOTPROD' };
 
-/**
- * It says what it uses only when it starts to serve, and loses that line if it exits soon after.
- * Given no model, it waits.
- */
-const IDLE_SERVER = [
-  '--verbose',
-  '--offline',
-  '--device',
-  'none',
-  '--host',
-  '127.0.0.1',
-  '--port',
-  '0',
-];
+const IDLE_SERVER = ['--offline', '--device', 'none', '--host', '127.0.0.1', '--port', '0'];
 const SYSTEM_INFO = /system_info:.*\| CPU :(.*)/;
 const START_SECONDS = 30;
 
@@ -44,18 +31,22 @@ export function instructionsUnusedBy(server: string): Promise<string | undefined
 
 async function ask(server: string): Promise<string | undefined> {
   const cpuInfo = await readFile('/proc/cpuinfo', 'utf8').catch(() => '');
-  return cpuInfo ? unusedInstructions(cpuInfo, await systemInfoOf(server)) : undefined;
+  if (!cpuInfo) return undefined;
+  // It says what it uses only when it starts to serve, and loses that line if it exits soon after.
+  // Given no model, it waits.
+  return unusedInstructions(cpuInfo, await firstLineOf(server, ['--verbose'], SYSTEM_INFO));
 }
 
-async function systemInfoOf(server: string): Promise<string> {
+/** Runs a llama-server until it logs a line like `wanted`. Empty if it logs none. */
+export async function firstLineOf(server: string, args: string[], wanted: RegExp): Promise<string> {
   // Its own variables could make it load a model, or log elsewhere.
   const kept = Object.entries(process.env).filter(([name]) => !name.startsWith('LLAMA_'));
   const env = { ...Object.fromEntries(kept), LLAMA_API_KEY: randomUUID() };
-  const { child, stop } = startTied(server, IDLE_SERVER, env);
+  const { child, stop } = startTied(server, [...args, ...IDLE_SERVER], env);
   child.on('error', () => undefined);
   const timer = setTimeout(() => void stop(), START_SECONDS * 1000);
   try {
-    for await (const line of createInterface(child.stderr)) if (SYSTEM_INFO.test(line)) return line;
+    for await (const line of createInterface(child.stderr)) if (wanted.test(line)) return line;
     return '';
   } finally {
     clearTimeout(timer);

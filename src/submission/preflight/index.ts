@@ -26,9 +26,14 @@ export async function inspectSubmission(
 ): Promise<Inspection> {
   checkReachable(config, submission.model_repo);
   const token = hubToken ?? hubTokenFor(submission.developer_uid, config);
-  const hardware = await hardwareFor(engineOf(submission), config);
+  const engine = engineOf(submission);
+  const hardware = await hardwareFor(engine, config);
   const budget = memoryBudget(await withDeviceBudget(config));
-  return inspectInPool({ submission, config, token, hardware, budget }, signal);
+  const found = await inspectInPool({ submission, config, token, hardware, budget }, signal);
+  const { source, facts } = found.model;
+  const label = source.file ? `${source.file} in ${source.repo}` : source.repo;
+  const doubts = (await engine.checkArchitecture?.(facts.family, label, config)) ?? [];
+  return { ...found, notes: [...found.notes, ...doubts] };
 }
 
 export function describeMemory(
