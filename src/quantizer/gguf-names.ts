@@ -1,7 +1,16 @@
 import { isGgufName, partName } from '../platform/hub/reference';
 import type { Quantization } from './model';
-/** Projectors for images and importance matrices are GGUF files too, and no models. */
-const COMPANION = /mmproj|(^|[._-])imatrix\.gguf$|^imatrix/i;
+
+/** Projectors for images, draft models and bare vocabularies are GGUF files too, and no models. */
+const SIDE_FILE = /mmproj|^(mtp|eagle3|dflash|dspark|ggml-vocab)[._-]/i;
+/**
+ * Words for side files, which whole models also have in their names: one called "MTP" may merely
+ * include its draft layers. The header of the chosen file settles it.
+ */
+const SIDE_WORD =
+  /(?<![a-z])(mmproj|projector|vocoder|mtp|eagle3?|dflash|dspark|draft(er)?|assistant|lora|adapters?|control[_-]?vectors?)(?![a-z])/g;
+/** What publishers put beside the type, and which does not make another model. */
+const RECIPE_WORD = /(?<![a-z0-9])(ud|i1|imat|imatrix|moe|xl|\d_\d)(?![a-z0-9])/g;
 const TYPE =
   /(?<![a-z0-9])(?:[it]?q\d(?:_(?:[01k]|x{0,2}[sml]|nl))*|bf16|fp?16|fp?32|mxfp4)(?![a-z0-9])/g;
 
@@ -13,8 +22,37 @@ const BY_SIZE = (
 
 /** The models among a repository's files, each by its first part. */
 export function modelsAmong(names: string[]): string[] {
-  const models = names.filter((name) => isGgufName(name) && !isCompanion(name));
+  const candidates = candidatesAmong(names);
+  const doubts = (name: string): number => new Set(name.toLowerCase().match(SIDE_WORD)).size;
+  const fewest = candidates.reduce((least, name) => Math.min(least, doubts(name)), Infinity);
+  return candidates.filter((name) => doubts(name) === fewest);
+}
+
+/** Tells of files that are more than another type of the chosen one, and so may have been meant. */
+export function notesOnOtherFiles(names: string[], chosen: string): string[] {
+  const others = candidatesAmong(names).filter((name) => stemOf(name) !== stemOf(chosen));
+  if (others.length === 0) return [];
+  const more = others.length > 1 ? ` and ${others.length - 1} more` : '';
+  return [
+    `Only ${chosen} is served. Beside it are other models or adapters: ${others[0]}${more}. ` +
+      'To serve another model, name it in model_file.',
+  ];
+}
+
+function candidatesAmong(names: string[]): string[] {
+  const models = names.filter((name) => isGgufName(name) && !isSideFile(name));
   return [...new Set(models.map((name) => partName(name, 1)))];
+}
+
+/** A path without what differs between the types of one model. A folder may repeat the name. */
+function stemOf(name: string): string {
+  const words = name
+    .toLowerCase()
+    .replace(/(-\d{5}-of-\d{5})?\.gguf$/, '')
+    .replace(TYPE, '')
+    .replace(RECIPE_WORD, '');
+  const segments = words.split('/').map((segment) => segment.replace(/[\s._-]/g, ''));
+  return [...new Set(segments)].join('');
 }
 
 /** The file of the wanted type, or else of the nearest. Between equals, the plainest name wins. */
@@ -45,8 +83,8 @@ function typeInName(name: string): string | undefined {
   return name.toLowerCase().match(TYPE)?.at(-1)?.replace(/^fp/, 'f');
 }
 
-function isCompanion(name: string): boolean {
+function isSideFile(name: string): boolean {
   const base = name.slice(name.lastIndexOf('/') + 1);
   // Some publishers put "imatrix" after the type, in the name of a model that was made with one.
-  return COMPANION.test(base) && (/mmproj/i.test(base) || !/q\d/.test(typeInName(base) ?? ''));
+  return SIDE_FILE.test(base) || (/imatrix/i.test(base) && !/q\d/.test(typeInName(name) ?? ''));
 }

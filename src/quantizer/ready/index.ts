@@ -2,6 +2,7 @@ import { findParts, inBatches } from '../../platform/hub/contents';
 import type { ModelFiles, SourceFile } from '../../platform/hub/source';
 import { MIB } from '../../platform/units';
 import { aligned } from '../gguf';
+import { notesOnOtherFiles } from '../gguf-names';
 import type { ModelFacts } from '../model';
 import { damaged } from './cursor';
 import { describeHeader } from './facts';
@@ -18,6 +19,12 @@ export interface CopyPlan {
 
 interface Part extends GgufHeader {
   file: SourceFile;
+}
+
+export async function inspectReady(files: ModelFiles, name: string): Promise<ModelFacts> {
+  const [{ facts }, listed] = await Promise.all([planCopy(files, name), files.list()]);
+  const notes = notesOnOtherFiles(listed, name);
+  return notes.length > 0 ? { ...facts, notes } : facts;
 }
 
 /** A whole file is copied byte for byte. A split one is joined, so that every artifact is one file. */
