@@ -7,7 +7,7 @@ import { identify } from './checkpoint';
 import { chooseModel, modelsAmong, bestFirst } from './gguf-names';
 import { type ModelFacts, type Quantization, asGgufType, AUTO_ORDER } from './model';
 import { planConversion } from './plan';
-import { planCopy } from './ready';
+import { inspectReady } from './ready';
 
 export const MAX_FILES = 64;
 
@@ -34,7 +34,7 @@ export async function pinModel(
 
 export async function inspectModel(source: ModelSource, type: Quantization): Promise<ModelFacts> {
   const { file } = source.pinned;
-  if (file) return (await planCopy(source, file)).facts;
+  if (file) return inspectReady(source, file);
   return (await planConversion(source, asGgufType(type))).facts;
 }
 
