@@ -113,7 +113,6 @@ export function describeDecoder(json: unknown, files: ModelFiles, decoder: Decod
     contextLength: context,
     embeddingSize: hidden,
     vocabularySize: config.vocab_size,
-    cacheBytesPerToken: 4 * layers * kvHeads * headSize,
     settings: {
       block_count: layers,
       feed_forward_length: inner,

@@ -2,6 +2,7 @@ import { bert } from './bert';
 import type { Family } from './family';
 import { gemma2 } from './gemma2';
 import { gemma3, wrappedGemma3 } from './gemma3';
+import { gemma4, gemma4Unified, wrappedGemma4, wrappedGemma4Unified } from './gemma4';
 import { glm, glm4 } from './glm4';
 import { gpt2 } from './gpt2';
 import { granite, granite4 } from './granite';
@@ -14,6 +15,8 @@ import { olmo2, olmo3 } from './olmo';
 import { phi3 } from './phi3';
 import { qwen2 } from './qwen2';
 import { qwen3 } from './qwen3';
+import { qwen3_5, wrappedQwen3_5 } from './qwen3-5';
+import { qwen3_5Moe, wrappedQwen3_5Moe } from './qwen3-5-moe';
 import { qwen3Moe } from './qwen3-moe';
 import { smollm3 } from './smollm3';
 
@@ -28,9 +31,17 @@ export const FAMILIES: Family[] = [
   gemma2,
   gemma3,
   wrappedGemma3,
+  gemma4,
+  wrappedGemma4,
+  gemma4Unified,
+  wrappedGemma4Unified,
   qwen2,
   qwen3,
   qwen3Moe,
+  qwen3_5,
+  wrappedQwen3_5,
+  qwen3_5Moe,
+  wrappedQwen3_5Moe,
   phi3,
   glm,
   glm4,

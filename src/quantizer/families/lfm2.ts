@@ -59,18 +59,15 @@ function attention(layer: number, { hidden, kvHeads, headSize }: Sizes): TensorR
 }
 
 function convolution(layer: number, { hidden }: Sizes, taps: number): TensorRule[] {
-  const kernel = `layers.${layer}.conv.conv`;
   return [
     ...weights(layer, [
       ['conv.in_proj', 'shortconv.in_proj', 3 * hidden, hidden],
       ['conv.out_proj', 'shortconv.out_proj', hidden, hidden],
     ]),
-    // The checkpoint's kernel has a middle axis of one, which llama.cpp's lacks.
     {
-      from: [kernel],
-      fusedIn: { name: `${kernel}.weight`, shape: [hidden, 1, taps], part: 0 },
+      from: [`layers.${layer}.conv.conv.weight`],
       to: `blk.${layer}.shortconv.conv.weight`,
-      shape: [hidden, taps],
+      shape: [hidden, 1, taps],
       keepF32: true,
     },
   ];
@@ -96,7 +93,7 @@ export const lfm2: Family = {
       rms_norm_eps: config.norm_eps,
       tie_word_embeddings: config.tie_embedding ?? config.tie_word_embeddings,
     };
-    const model = describeDecoder({ ...withDefaults(DEFAULTS, json), ...usualNames }, files, {
+    return describeDecoder({ ...withDefaults(DEFAULTS, json), ...usualNames }, files, {
       ropeScalings: ['linear', 'dynamic', 'yarn'],
       headsFillHidden: true,
       inputNorm: false,
@@ -115,7 +112,5 @@ export const lfm2: Family = {
         'shortconv.l_cache': taps,
       }),
     });
-    const cacheBytesPerToken = (model.cacheBytesPerToken / layers) * attends.filter(Boolean).length;
-    return { ...model, cacheBytesPerToken };
   },
 };

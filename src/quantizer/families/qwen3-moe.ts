@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { describeDecoder, withDefaults, CHAT_DECODER } from './decoder';
-import { checkExperts, expertCount, experts } from './experts';
 import { parseConfig, type Family, dimension, layerCount } from './family';
 import { QWEN_DEFAULTS, qwenDecoder } from './qwen';
+import { expertCount, routedExperts } from './routed-experts';
 
 const DEFAULTS = { ...QWEN_DEFAULTS, num_key_value_heads: 4 };
 
@@ -28,17 +28,14 @@ export const qwen3Moe: Family = {
     const config = parseConfig(configSchema, json, files);
     const { num_experts_per_tok: used, moe_intermediate_size: inner } = config;
     const count = config.num_local_experts ?? config.num_experts;
-    checkExperts(files, count, used, config.num_hidden_layers);
+    const experts = routedExperts(files, { layers: config.num_hidden_layers, count, used, inner });
     return describeDecoder(withDefaults(DEFAULTS, json), files, {
       // Here the window, if it is on, covers every layer.
       ...qwenDecoder({ ...(json as object), max_window_layers: 0, layer_types: null }, files),
       headNorms: true,
-      feedForward: (layer, { hidden }) => experts(layer, { count, hidden, inner }),
-      settings: () => ({
-        expert_count: count,
-        expert_used_count: used,
-        expert_feed_forward_length: inner,
-      }),
+      feedForward: (n, { hidden }) =>
+        experts.tensors(`layers.${n}.mlp.gate`, `layers.${n}.mlp.experts`, n, hidden),
+      settings: () => experts.settings,
     });
   },
 };
