@@ -109,7 +109,7 @@ export async function planFolder(
       parameters: countParameters(tensors, quantized),
       ...sizes,
       source_bytes: countBytes(shards),
-      notes,
+      ...(notes.length > 0 && { notes }),
       artifact_bytes:
         sum(weights.map(({ shard, layout }) => (layout ?? shard).bytes)) +
         sum(descriptions.map(({ content }) => content.length)),
