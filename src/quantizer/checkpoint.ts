@@ -20,7 +20,7 @@ export const MAX_SOURCE_BYTES = 2e12;
 const PICKLES = ['pytorch_model.bin', 'pytorch_model.bin.index.json'];
 
 const GGUF_ROUTE =
-  'Or submit a repository of GGUF files, which may have any architecture that llama.cpp runs.';
+  'Submit a repository of GGUF files, which may have any architecture that llama.cpp runs.';
 
 const configSchema = z.looseObject({
   model_type: z.string().optional(),
@@ -67,11 +67,9 @@ export async function identify(
   );
   if (family && (wanted === 'model' || family.purpose === 'reward')) return { family, config };
   const kind = `${quote(className ?? config.model_type)} (model_type ${quote(config.model_type)})`;
-  const offered = FAMILIES.filter(
-    ({ purpose }) => (purpose === 'reward') === (wanted === 'reward'),
-  );
-  const choices = [...new Set(offered.map(({ classes }) => classes[0]))].join(', ');
   if (wanted === 'reward') {
+    const offered = FAMILIES.filter(({ purpose }) => purpose === 'reward');
+    const choices = offered.map(({ classes }) => classes[0]).join(', ');
     throw new Refusal(
       `${files.label} has the architecture ${kind}, which is not a reward model that Paddock ` +
         `serves. Use one of: ${choices}.${vllm()}`,
@@ -80,10 +78,9 @@ export async function identify(
   const problem =
     config.auto_map && !vllm()
       ? "needs the repository's own code, and Paddock never runs that"
-      : 'is not supported';
+      : 'is not supported for conversion';
   throw new Refusal(
-    `${files.label} has the architecture ${kind}, which ${problem}. ` +
-      `Use one of: ${choices}. ${GGUF_ROUTE}${vllm()}`,
+    `${files.label} has the architecture ${kind}, which ${problem}. ${GGUF_ROUTE}${vllm()}`,
   );
 }
 

@@ -28,9 +28,10 @@ export async function pinModel(
   const pinned = await pinSource(repo, revision, access, signal, part);
   if (part.file) return pinned;
   const source = readingAhead(pinned);
-  const ready = chooseModel(modelsAmong(await source.list()), type);
   const weights = (): Promise<ModelSource> => withBase(source, base, access, signal);
-  if (!ready || base || (await isConvertible(source))) return weights();
+  if (base || (await isConvertible(source))) return weights();
+  const ready = chooseModel(modelsAmong(await source.list()), type);
+  if (!ready) return weights();
   const file = await pinFile(source.pinned, ready, access, signal);
   // Beside an adapter, a GGUF file is the merged model, or only the adapter again.
   const isUsable = !(await isAdapter(source)) || (await unlessRefused(() => planCopy(file, ready)));

@@ -97,7 +97,7 @@ export function notesOnIgnored(shards: Shard[], family: Family): string[] {
   const more = parts.length > 8 ? ` and ${parts.length - 8} more` : '';
   return [
     `The tensors of ${parts.slice(0, 8).map(quote).join(', ')}${more} are left out, ` +
-      'since llama.cpp does not use them to write text.',
+      'since llama.cpp has no place for them in a text model.',
   ];
 }
 

@@ -15,12 +15,15 @@ beforeAll(async () => {
   const { paddock, hub, stack } = pipeline;
   const model_repo = 'acme/talker';
   // Its next word is never a close call, so the rounding in a shared batch cannot change a reply.
-  const scripts = [['', 'Fine', ' day', ' for', ' a', ' walk', ' in', ' the', ' park', ' day']];
+  const scripts = [
+    ['', 'Fine', ' day', ' for', ' a', ' walk', ' in', ' the', ' park', ' day'],
+    ['o', '<|im_end|>'],
+  ];
   hub.add(model_repo, writeScriptedLlama(scratchFolder(), { scripts }));
   // Versions of one model share its service, which keeps this quick.
-  async function deploy(settings: object) {
+  async function deploy(settings: object, formatter?: object) {
     const generation_params = { temperature: 0, stopping_words: [], ...settings };
-    const { submission_id } = await paddock.submit({ model_repo, generation_params });
+    const { submission_id } = await paddock.submit({ model_repo, generation_params, formatter });
     expect((await paddock.waitUntil(submission_id, 'assessed')).status).toBe('deployed');
     return submission_id;
   }
@@ -29,8 +32,8 @@ beforeAll(async () => {
   )) {
     replies[id] = (await paddock.chat(id, HELLO)).model_output.trim();
   }
-  const [shorter] = Object.values(replies);
-  mute = await deploy({ max_output_tokens: 4, stopping_words: [[...shorter][0]] });
+  // Its prompts end with the user's own words, so it is mute after "Hello" and passes the stress check.
+  mute = await deploy({ max_output_tokens: 4 }, { user_template: '{message}', response_template: '' });
   const { key } = await paddock.keys.create('ada');
   ada = await connect({ env: { PADDOCK_URL: stack.portal_url, PADDOCK_KEY: key } });
 });

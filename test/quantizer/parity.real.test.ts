@@ -1,25 +1,21 @@
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
 import fs from 'node:fs';
 import path from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { buildPrompt } from '../../src/chat/prompt';
 import { resolveChatSettings } from '../../src/chat/resolve-format';
 import { loadConfig } from '../../src/config';
 import { connectInference } from '../../src/engines/llama-cpp/connect';
 import { cacheRepository, hubAccess, pinSource } from '../../src/platform/hub';
-import { freePort } from '../../src/platform/processes';
 import { Refusal } from '../../src/platform/refusal';
 import { planConversion, quantizeToFile } from '../../src/quantizer';
 import { parseSubmission } from '../../src/submission/input';
 import { readGguf } from '../support/gguf-file';
-import { programPath } from '../support/programs';
 import { scratchFolder } from '../support/scratch';
 import { writeTinyLlama } from '../support/tiny-model';
 import cases from './reference/cases.json';
 import { ALL_TWINS } from './reference/decoder-twins';
 import { models } from './reference/expected.json';
 import { families } from './reference/families.json';
+import { withServer } from './reference/server';
 import { TWINS, writeTwin } from './reference/twins';
 
 jest.mock('../../src/quantizer/converter', () => jest.requireActual('./shared-converter'));
@@ -31,32 +27,6 @@ async function converted(folder, type) {
   const file = path.join(scratchFolder(), 'model.gguf');
   await quantizeToFile(await pinSource(folder, undefined, access), type, file);
   return file;
-}
-
-async function withServer(file, flags, work) {
-  const port = await freePort();
-  const args = ['-m', file, '--host', '127.0.0.1', '--port', `${port}`, '-c', '512', '-np', '1'];
-  const server = spawn(await programPath('llama-server'), [...args, '-t', '1', ...flags], {
-    stdio: ['ignore', 'ignore', 'pipe'],
-  });
-  let log = '';
-  server.stderr.on('data', (text) => (log += text));
-  const closed = once(server, 'close');
-  const url = `http://127.0.0.1:${port}`;
-  try {
-    while (!(await fetch(`${url}/health`).catch(() => undefined))?.ok) {
-      if (server.exitCode !== null || server.signalCode) throw new Error(log.slice(-2000));
-      await sleep(25);
-    }
-    return await work(
-      async (route, body) =>
-        (await fetch(url + route, { method: 'POST', body: JSON.stringify(body) })).json(),
-      url,
-    );
-  } finally {
-    server.kill('SIGKILL');
-    await closed;
-  }
 }
 
 async function tokenIds(post, texts) {

@@ -63,7 +63,7 @@ export interface ModelFiles {
   stat(name: string): Promise<SourceFile | undefined>;
   /** A whole file is verified before its stream ends. Leaving early closes the connection. */
   read(file: SourceFile, range?: ByteRange): AsyncIterable<Uint8Array>;
-  /** Names for explaining a refusal. Empty where there is no listing, so never rely on it. */
+  /** Empty where the hub offers no listing, so never rely on it. It throws in an outage. */
   list(): Promise<string[]>;
 }
 

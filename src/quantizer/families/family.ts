@@ -135,7 +135,7 @@ export function embeddingAndHead(embedding: string, shape: number[], tied: boole
 export function unsupported(files: ModelFiles, setting: string, supported: string): Refusal {
   return new Refusal(
     `config.json in ${files.label} asks for ${setting}, which Paddock cannot match in llama.cpp. ` +
-      `Use a model with ${supported}.`,
+      `Use a model with ${supported}, or try engine: vllm or a repository of GGUF files.`,
   );
 }
 

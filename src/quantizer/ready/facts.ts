@@ -104,7 +104,7 @@ export function describeHeader(
       adds_bos:
         typeof addsBos === 'boolean' ? addsBos : ADDING_BOS.some((name) => schemes.includes(name)),
       // GGUF has no place for a normalizer, and Qwen's tokenizers are the ones that ask for it.
-      needs_nfc: schemes.includes('qwen2'),
+      needs_nfc: schemes.includes('qwen2') || schemes.includes('qwen35'),
     },
   };
 }
