@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { readJson } from '../../platform/hub/contents';
+import { quote, readJson } from '../../platform/hub/contents';
 import type { ModelFiles } from '../../platform/hub/source';
 import { CHAT_DECODER, withDefaults } from './decoder';
 import {
@@ -27,6 +27,15 @@ const UNROTATED = 1e30;
 
 const positive = z.number().positive();
 const headSize = z.int().min(2).max(4096).multipleOf(2);
+const ROPES = {
+  sliding_attention: z.looseObject({ rope_type: z.literal('default'), rope_theta: positive }),
+  full_attention: z.looseObject({
+    rope_type: z.literal('proportional'),
+    rope_theta: positive,
+    partial_rotary_factor: positive.max(1).default(1),
+    factor: positive.default(1),
+  }),
+};
 const configSchema = z.object({
   vocab_size: dimension.default(262_144),
   hidden_size: dimension.default(2304),
@@ -41,17 +50,7 @@ const configSchema = z.object({
   final_logit_softcapping: positive.nullish(),
   sliding_window: contextLength.default(512),
   layer_types: z.array(z.enum(['sliding_attention', 'full_attention'])).nullish(),
-  rope_parameters: z
-    .object({
-      sliding_attention: z.object({ rope_type: z.literal('default'), rope_theta: positive }),
-      full_attention: z.object({
-        rope_type: z.literal('proportional'),
-        rope_theta: positive,
-        partial_rotary_factor: positive.max(1).default(1),
-        factor: positive.default(1),
-      }),
-    })
-    .nullish(),
+  rope_parameters: z.object(ROPES).nullish(),
   // Published models have the first two. transformers saves them again as the third.
   global_head_dim: headSize.default(512),
   num_global_key_value_heads: dimension.nullish(),
@@ -284,7 +283,12 @@ function expertsOf(
 
 function notesOn(config: Config): string[] {
   const { num_global_key_value_heads: globalHeads, attention_k_eq_v: hasNoValues } = config;
+  const unused = (['sliding_attention', 'full_attention'] as const).flatMap((type) =>
+    Object.keys(config.rope_parameters?.[type] ?? {}).filter((key) => !(key in ROPES[type].shape)),
+  );
   return [
+    unused.length > 0 &&
+      `As in transformers, ${quote(unused.join(', '))} in rope_parameters has no effect.`,
     config.layer_types?.at(-1) === 'sliding_attention' &&
       'The last layer has full attention, as in transformers, though layer_types says otherwise.',
     !hasNoValues &&

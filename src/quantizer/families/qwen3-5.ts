@@ -106,7 +106,7 @@ export function describeQwen3_5(json: unknown, files: ModelFiles, mlp: FeedForwa
       'ssm.group_count': keyHeads,
       'ssm.time_step_rank': valueHeads,
       'ssm.inner_size': valueHeads * config.linear_value_head_dim,
-      ...rope,
+      ...rope.settings,
       ...mlp.settings,
     },
     tensors: [
@@ -123,6 +123,7 @@ export function describeQwen3_5(json: unknown, files: ModelFiles, mlp: FeedForwa
         mlp.tensors(n, hidden),
       ]),
     ],
+    notes: rope.notes,
   };
 }
 
@@ -141,7 +142,7 @@ function attentionInterval(config: Config, files: ModelFiles): number {
   );
 }
 
-function partialRope(config: Config, files: ModelFiles): Metadata {
+function partialRope(config: Config, files: ModelFiles): Pick<Architecture, 'settings' | 'notes'> {
   const { rope_theta, max_position_embeddings } = config;
   const { partial_rotary_factor: factor = config.partial_rotary_factor, ...rope_parameters } = {
     ...config.rope_parameters,
@@ -151,7 +152,9 @@ function partialRope(config: Config, files: ModelFiles): Metadata {
   if (rotated === 0 || rotated % 2) {
     throw unsupported(files, `rope on ${rotated} values a head`, 'an even number of them');
   }
-  const { settings } = describeRope(
+  delete rope_parameters.mrope_section;
+  delete rope_parameters.mrope_interleaved;
+  const rope = describeRope(
     { rope_theta, max_position_embeddings, rope_parameters },
     rotated,
     ['linear', 'dynamic', 'yarn'],
@@ -160,7 +163,8 @@ function partialRope(config: Config, files: ModelFiles): Metadata {
   // The sections share the rotations among time, height and width, which for text are all the
   // token's position. So mrope_section changes nothing, as long as no rotation is left over.
   const third = (part: number): number => Math.ceil((rotated / 2 - part) / 3);
-  return { ...settings, 'rope.dimension_sections': { ints: [third(0), third(1), third(2), 0] } };
+  const sections = { ints: [third(0), third(1), third(2), 0] };
+  return { ...rope, settings: { ...rope.settings, 'rope.dimension_sections': sections } };
 }
 
 function norm(from: string, to: string, length: number): TensorRule[] {

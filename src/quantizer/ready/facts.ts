@@ -20,7 +20,7 @@ const SIDE_ARCHITECTURES: [RegExp, string][] = [
 /** Where a file does not say, llama.cpp adds a BOS token for these tokenizers and pre-tokenizers. */
 const ADDING_BOS = ['llama', 'bert', 'llama3', 'llama-v3', 'llama-bpe', 'falcon3', 'tekken'];
 
-/** What a ready file's header says of its model. Any architecture goes. */
+/** What a ready file's header says of its model. Whether the engine loads it is checked later. */
 export function describeHeader(
   { metadata }: GgufHeader,
   tensors: GgufTensor[],

@@ -102,8 +102,10 @@ test('the tokens that a unified Gemma 4 suppresses reach the file, with a note',
   expect(facts.notes).toEqual([expect.stringContaining('suppress_tokens')]);
 });
 
+const rope = HYBRIDS['gemma4-moe'].config.rope_parameters;
 test.each([
   [{ num_global_key_value_heads: 1 }, /no effect without attention_k_eq_v/],
+  [{ rope_parameters: { ...rope, full_attention: { ...rope.full_attention, beta: 1 } } }, /"beta"/],
   [{ num_hidden_layers: 2, layer_types: Array(2).fill('sliding_attention') }, /last layer/],
 ])('the author of a Gemma 4 with %j is told that it is not followed', async (config, note) => {
   const { notes } = await describeConfig({ ...fullSize.gemma4, ...config });
