@@ -332,7 +332,7 @@ describe('ready GGUF files', () => {
       'imatrix.gguf': 'no model',
       'tiny-model.Q8_0.gguf': q8.bytes,
       'tiny-model.Q4_0.gguf': q4.bytes,
-      'wide/tiny model.fp16.gguf': f16.bytes,
+      'F16/tiny model.fp16.gguf': f16.bytes,
     });
 
   test('the file of the asked type is copied, and has the facts of its source', async () => {
@@ -359,7 +359,7 @@ describe('ready GGUF files', () => {
 
   test('where there is no listing, an address or model_file names the file', async () => {
     const repo = publish(writer());
-    const address = `https://huggingface.co/${repo}/blob/main/wide/tiny%20model.fp16.gguf?download=true`;
+    const address = `https://huggingface.co/${repo}/blob/main/F16/tiny%20model.fp16.gguf?download=true`;
     const pasted = await expectAccepted(address, { server: mirror });
     const named = await expectAccepted(repo, {
       server: mirror,
@@ -371,11 +371,19 @@ describe('ready GGUF files', () => {
     expect(() => doors(repo, { model_file: '../a.gguf' })).toThrow(/path within model_repo/);
   });
 
-  test('any architecture is taken, also beside safetensors that Paddock cannot convert', async () => {
-    const other = Buffer.from(q8.bytes.toString('latin1').replaceAll('llama', 'other'), 'latin1');
+  test('a draft model is passed over, and an adapter beside the model is noted', async () => {
+    const sides = { 'mtp-m-Q8_0.gguf': 'no model', 'm-lora-Q8_0.gguf': 'no model' };
+    const folder = folderWith({ ...sides, 'm-Q4_0.gguf': q4.bytes });
+    const { source, facts } = (await doors(publish(folder)).check()).model;
+    expect(source.file).toBe('m-Q4_0.gguf');
+    expect(facts.notes).toEqual([expect.stringContaining('adapters: m-lora-Q8_0.gguf.')]);
+  });
+
+  test("the engine's other architectures are taken, also beside safetensors that do not convert", async () => {
+    const other = Buffer.from(q8.bytes.toString('latin1').replaceAll('llama', 'bloom'), 'latin1');
     const folder = checkpoint(config({ architectures: ['OtherForCausalLM'] }));
     fs.writeFileSync(path.join(folder, 'a.gguf'), other);
-    expect((await expectAccepted(publish(folder))).model.facts.family).toBe('other');
+    expect((await expectAccepted(publish(folder))).model.facts.family).toBe('bloom');
   });
 
   test('a copy that broke off goes on from what the store kept, and damage is noticed', async () => {
