@@ -10,6 +10,8 @@ export interface Hardware {
   /** How many accelerators one model is spread over. */
   accelerators: number;
   isDiscrete?: boolean;
+  /** Whether the engine's build is known to save a sliding window's own tokens, and no more. */
+  trimsCheckpoints?: boolean;
   /** What models may take of the accelerators' memory. Missing where the CPU serves. */
   budgetBytes?: number;
   /** Why the CPU serves on a machine that seems to have a GPU. */

@@ -110,7 +110,7 @@ function memoryNeeds(engine: Engine, model: Served, serving: Serving, budget: nu
 
 export function servingOn(
   engine: Engine,
-  { accelerators, isDiscrete }: Hardware,
+  { accelerators, isDiscrete, trimsCheckpoints }: Hardware,
   config: Config,
 ): Serving {
   return {
@@ -118,6 +118,7 @@ export function servingOn(
     context: config.PADDOCK_CONTEXT_TOKENS,
     accelerators,
     isDiscrete,
+    trimsCheckpoints,
   };
 }
 
