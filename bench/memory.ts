@@ -21,7 +21,7 @@ const BUILD = (process.env.BENCH_MEMORY_BUILD ?? 'conda-forge') as keyof typeof 
 const GIGABYTES = Number(process.env.BENCH_MEMORY_GB ?? 0.8);
 const TYPE = (process.env.BENCH_MEMORY_TYPE ?? 'q8_0') as GgufQuantization;
 const CONTEXTS = (process.env.BENCH_MEMORY_CONTEXTS ?? '512,2048').split(',').map(Number);
-/** A repository, or `twins` for the tiny models that are nearly all cache. */
+/** A repository, or one of the twins. */
 const ONLY = process.env.BENCH_MEMORY_MODEL;
 const SLOTS = 4;
 const REPLY_TOKENS = 8;
@@ -29,32 +29,40 @@ const TOLERANCE = 0.2;
 
 type Model = [weights: string, contexts: number[]];
 
+/** Tiny models that are nearly all cache. */
+const TWINS: Record<string, { write(folder: string): string; contexts: number[] }> = {
+  gemma3: { write: writeSlidingGemma, contexts: [1024, 4096] },
+  gemma4: { write: writeSharingGemma4, contexts: [2048] },
+  'qwen3.5': { write: writeRecurrentQwen, contexts: [2048] },
+};
+
 /** The estimate, beside the most that llama-server holds while every slot's context is filled. */
 export const run: Benchmark = async () => {
   const access = hubAccess(loadConfig());
-  const twins = (): Model[] => [
-    [writeSlidingGemma(scratchFolder()), [1024, 4096]],
-    [writeSharingGemma4(scratchFolder()), [1024, 4096]],
-    [writeRecurrentQwen(scratchFolder()), [1024, 4096]],
-  ];
-  const models: Model[] =
-    ONLY === 'twins'
-      ? twins()
-      : ONLY
-        ? [[await cacheRepository(ONLY, access), CONTEXTS]]
-        : [
-            [await cacheRepository(EXAMPLE, access), CONTEXTS],
-            [writeLargeLlama(scratchFolder(), GIGABYTES), CONTEXTS],
-            ...twins(),
-          ];
+  const twin = (name: string): Model => [TWINS[name].write(scratchFolder()), TWINS[name].contexts];
+  const models: Model[] = ONLY
+    ? [ONLY in TWINS ? twin(ONLY) : [await cacheRepository(ONLY, access), CONTEXTS]]
+    : [
+        [await cacheRepository(EXAMPLE, access), CONTEXTS],
+        [writeLargeLlama(scratchFolder(), GIGABYTES), CONTEXTS],
+        ...Object.keys(TWINS).map(twin),
+      ];
+  const program = await BUILDS[BUILD]();
+  const { trimsCheckpoints } = await llamaCpp.findHardware(
+    loadConfig({ PADDOCK_LLAMA_SERVER_PATH: program, PADDOCK_DEVICE: 'cpu' }),
+  );
   const rows: Row[] = [];
   for (const [weights, contexts] of models) {
     const folder = scratchFolder();
     const source = await pinSource(weights, undefined, access);
     const facts = await quantizeToFile(source, TYPE, path.join(folder, MODEL_FILE));
     for (const context of contexts) {
-      const shape = shapeService(llamaCpp, facts, context, { slots: SLOTS, context });
-      const taken = await peakBytes(shape, folder, facts.vocabulary_size);
+      const shape = shapeService(llamaCpp, facts, context, {
+        slots: SLOTS,
+        context,
+        trimsCheckpoints,
+      });
+      const taken = await peakBytes(program, shape, folder, facts.vocabulary_size);
       const gap = shape.memory_bytes / taken - 1;
       const [estimate, cache, real] = [shape.memory_bytes, shape.cache_bytes ?? 0, taken].map(
         (bytes) => (bytes / 1e6).toFixed(0),
@@ -125,8 +133,13 @@ function writeRecurrentQwen(folder: string): string {
   return writeHybrid(folder, { ...twin, config });
 }
 
-async function peakBytes(shape: ServiceShape, folder: string, vocabulary: number): Promise<number> {
-  const { inference, pid, stop } = await startServer(await BUILDS[BUILD](), folder, shape);
+async function peakBytes(
+  program: string,
+  shape: ServiceShape,
+  folder: string,
+  vocabulary: number,
+): Promise<number> {
+  const { inference, pid, stop } = await startServer(program, folder, shape);
   try {
     // Prompts that differ from their first token on, so that no slot reuses another's cache.
     const fill = (_: unknown, slot: number) =>

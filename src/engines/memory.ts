@@ -14,6 +14,8 @@ export interface Serving {
   accelerators?: number;
   /** Whether the accelerators have their own memory, so that host memory is not counted. */
   isDiscrete?: boolean;
+  /** As in `Hardware`. */
+  trimsCheckpoints?: boolean;
 }
 
 export function totalBytes(estimate: MemoryEstimate): number {

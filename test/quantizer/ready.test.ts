@@ -89,6 +89,13 @@ test("each slot's recurrent state has two checkpoints, which are in the host's m
   expect(cache({})).toBe(3 * 2 * 4 * SSM);
 });
 
+test("a recent build's two checkpoints hold the window alone, without the step beyond it", () => {
+  const facts = { ...factsOf('olmo2', { 'attention.sliding_window': 512 }), artifact_bytes: 0 };
+  const cache = (trimsCheckpoints) =>
+    estimateMemory(facts, { slots: 1, context: 4096, trimsCheckpoints }).cache_bytes;
+  expect(cache(false) - cache(true)).toBe(2 * 512 * 3 * LAYER);
+});
+
 test.each([
   ['eagle3', {}, {}, 'draft model'],
   ['dflash', {}, {}, 'draft model'],

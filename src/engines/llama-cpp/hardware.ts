@@ -24,7 +24,11 @@ interface Listing {
 /** Metal compiles its kernels when it first starts. */
 const LISTING_SECONDS = 60;
 
+/** The oldest build that was measured to trim its checkpoints. Build 9222 does not. */
+const TRIMMING_BUILD = 11_669;
+
 const listings = new Map<string, Promise<Listing>>();
+const buildNumbers = new Map<string, Promise<number>>();
 
 /** Installs nothing. A device that PADDOCK_DEVICE names, and that is not there, is a Refusal. */
 export async function findHardware(config: Config): Promise<Hardware & { offload: Offload }> {
@@ -36,6 +40,7 @@ export async function findHardware(config: Config): Promise<Hardware & { offload
     description: describeDevices(devices) + (spills ? ', then the CPU' : ''),
     accelerators: devices.length,
     isDiscrete: devices.length > 0 && devices.every(({ kind }) => kind === 'discrete'),
+    trimsCheckpoints: (await findBuildNumber(config)) >= TRIMMING_BUILD,
     budgetBytes: devices.length > 0 ? defaultBudget(devices, host) : undefined,
     offload: {
       devices: devices.map((device) => ({ name: device.name, bytes: usableBytes(device, host) })),
@@ -49,6 +54,20 @@ export async function findHardware(config: Config): Promise<Hardware & { offload
 async function findUnusedInstructions(config: Config): Promise<string | undefined> {
   const server = await findProgram(LLAMA_SERVER, config);
   return server && instructionsUnusedBy(server);
+}
+
+/** 0 where none is installed, or it does not say, as conda-forge's does not. */
+async function findBuildNumber(config: Config): Promise<number> {
+  const server = await findProgram(LLAMA_SERVER, config);
+  if (!server) return 0;
+  const number =
+    buildNumbers.get(server) ??
+    promisify(execFile)(server, ['--version'], { timeout: LISTING_SECONDS * 1000 }).then(
+      ({ stdout, stderr }) => Number(/\(build (\d+)/.exec(stdout + stderr)?.[1] ?? 0),
+      () => 0,
+    );
+  buildNumbers.set(server, number);
+  return number;
 }
 
 async function servingDevices(config: Config): Promise<{ devices: Device[]; doubt?: string }> {

@@ -38,7 +38,7 @@ function slotState({ state_bytes = 0 }: ModelFacts, { isDiscrete }: Serving): nu
   return state_bytes * (isDiscrete ? 1 : 1 + CHECKPOINTS);
 }
 
-function slotCache(facts: ModelFacts, { context, isDiscrete }: Serving): number {
+function slotCache(facts: ModelFacts, { context, isDiscrete, trimsCheckpoints }: Serving): number {
   const { cache_bytes_per_token, sliding_window } = facts;
   const cells = (tokens: number): number =>
     Math.ceil(tokens / CACHE_BLOCK_TOKENS) * CACHE_BLOCK_TOKENS;
@@ -46,7 +46,8 @@ function slotCache(facts: ModelFacts, { context, isDiscrete }: Serving): number 
   const { tokens, cache_bytes_per_token: sliding } = sliding_window;
   const live = cells(Math.min(context, tokens + TOKENS_PER_STEP));
   // The checkpoints are host copies of those cells: at a prompt's end, and a step before it.
-  const earlier = Math.max(0, Math.min(live, context - TOKENS_PER_STEP));
-  const saved = isDiscrete ? 0 : live + (CHECKPOINTS - 1) * earlier;
+  const last = trimsCheckpoints ? Math.min(live, tokens) : live;
+  const earlier = Math.max(0, Math.min(last, context - TOKENS_PER_STEP));
+  const saved = isDiscrete ? 0 : last + (CHECKPOINTS - 1) * earlier;
   return (cache_bytes_per_token - sliding) * cells(context) + sliding * (live + saved);
 }

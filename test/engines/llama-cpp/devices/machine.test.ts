@@ -45,6 +45,16 @@ it("doctor and Preflight name the device, and take the budget from the card's me
   expect(found.memory.budget_bytes / 1e9).toBeCloseTo(24.2, 1);
 });
 
+it.each([
+  ['version: 0.7.0 (build 11669, commit Debian)', true],
+  ['version: 1 (3c585b3)', false],
+])(
+  'counts on small checkpoints only from a build that says it is recent: %s',
+  async (line, trims) => {
+    expect((await findHardware(configWith(printing(line)))).trimsCheckpoints).toBe(trims);
+  },
+);
+
 it("lets layers stay on the CPU when the budget is set above the card's", async () => {
   const on = (PADDOCK_MEMORY_GB) =>
     findHardware(configWith(printing(LISTINGS.laptop), { PADDOCK_MEMORY_GB }));
