@@ -55,6 +55,8 @@ import * as gguf from '../../src/quantizer/ready/header';
 import * as route from '../../src/quantizer/route';
 import * as safetensors from '../../src/quantizer/safetensors';
 import * as addedTokens from '../../src/quantizer/tokenizer/added-tokens';
+import * as views from '../../src/platform/hub/views';
+import * as adapterConfig from '../../src/quantizer/adapter/config';
 import * as descriptions from '../../src/quantizer/vllm/descriptions';
 import * as comparison from '../../src/submission/comparison';
 import * as members from '../../src/submission/composite-input';
@@ -75,7 +77,7 @@ export interface Limit {
   figures: number[];
 }
 
-const UNITS: Record<string, number> = { kB: 1e3, MB: 1e6, TB: 1e12, KiB: KIB, MiB: MIB };
+const UNITS: Record<string, number> = { kB: 1e3, MB: 1e6, GB: 1e9, TB: 1e12, KiB: KIB, MiB: MIB };
 
 /** Writes each figure in the unit that follows it. */
 function limit(words: TemplateStringsArray, ...figures: number[]): Limit {
@@ -86,7 +88,11 @@ function limit(words: TemplateStringsArray, ...figures: number[]): Limit {
   return { text: String.raw({ raw: words }, ...shown), figures };
 }
 
-const hubFiles = Object.entries({ ...contents.DESCRIPTION_LIMITS, ...contents.LOADER_LIMITS });
+const hubFiles = Object.entries({
+  ...contents.DESCRIPTION_LIMITS,
+  ...contents.LOADER_LIMITS,
+  ...contents.ADAPTER_LIMITS,
+});
 const hubFileRows = [...new Set(hubFiles.map(([, mib]) => mib))].map((mib): [string, Limit] => [
   hubFiles.flatMap(([name, size]) => (size === mib ? `\`${name}\`` : [])).join(', '),
   limit`${mib * MIB} MiB`,
@@ -175,6 +181,8 @@ export const LIMITS: Record<string, Record<string, Limit>> = {
   },
   "A model's files": {
     ...Object.fromEntries(hubFileRows),
+    "An adapter's weights": limit`${views.MAX_ADAPTER_BYTES} GB`,
+    "An adapter's rank": limit`${adapterConfig.MAX_RANK}`,
     "A shard's header": limit`${safetensors.MAX_HEADER_BYTES} MiB`,
     'A chat template': limit`${model.MAX_CHAT_TEMPLATE_LENGTH} characters`,
     'One rendering of it': limit`${sandbox.LIMITS.seconds} s, ${sandbox.LIMITS.heapMib * MIB} MiB of heap, and ${sandbox.LIMITS.length} characters`,

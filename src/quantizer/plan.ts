@@ -48,8 +48,8 @@ export async function planConversion(
   const allNotes = [...notes, ...(model.notes ?? []), ...notesOnIgnored(shards, family)];
   const origin = await describeOrigin(source);
 
-  const isTied = !matched.flat().some(({ rule }) => rule.to === 'output.weight');
-  const mix = typeMix(type, { family: family.name, settings: model.settings, isTied });
+  const tensors = matched.flat().map(({ rule }) => rule.to);
+  const mix = typeMix(type, { family: family.name, settings: model.settings, tensors });
   const layout = layOut(matched.flat(), mix);
   const computed = model.computed ?? [];
   const settings: Metadata = {

@@ -34,7 +34,8 @@ export async function pinModel(
   if (!ready) return weights();
   const file = await pinFile(source.pinned, ready, access, signal);
   // Beside an adapter, a GGUF file is the merged model, or only the adapter again.
-  const isUsable = !(await isAdapter(source)) || (await unlessRefused(() => planCopy(file, ready)));
+  const isUsable =
+    !(await isAdapter(source)) || (await unlessRefused(() => inspectReady(file, ready)));
   return isUsable ? file : weights();
 }
 

@@ -9,12 +9,14 @@ export interface MixedModel {
   family: string;
   /** Keys without the leading `<family>.`. */
   settings: Metadata;
-  /** Whether the embedding is the output matrix too, or the model has none. */
-  isTied: boolean;
+  /** The names of all its tensors. */
+  tensors: string[];
 }
 
 const USUAL_TYPES = { q4_k_m: 'q4_k', q5_k_m: 'q5_k', q6_k: 'q6_k' } as const;
 type KQuantization = keyof typeof USUAL_TYPES;
+
+const VALUES = /^blk\.(\d+)\.attn_(?:v|qkv)\.weight$/;
 
 /** For rows that do not fill a type's blocks. F16 takes any row. */
 const FALLBACKS: Partial<Record<TensorType, TensorType>> = {
@@ -24,8 +26,13 @@ const FALLBACKS: Partial<Record<TensorType, TensorType>> = {
 };
 
 export function typeMix(quantization: GgufQuantization, model: MixedModel): TypeMix {
+  const mixed = {
+    ...model,
+    isTied: !model.tensors.includes('output.weight'),
+    valueLayers: model.tensors.flatMap((name) => VALUES.exec(name)?.[1] ?? []).map(Number),
+  };
   return (tensor, rowLength) => {
-    let type = isK(quantization) ? wantedType(quantization, model, tensor) : quantization;
+    let type = isK(quantization) ? wantedType(quantization, mixed, tensor) : quantization;
     while (rowLength % TENSOR_TYPES[type].blockValues !== 0) type = FALLBACKS[type] ?? 'f16';
     return type;
   };
@@ -35,11 +42,16 @@ function isK(quantization: GgufQuantization): quantization is KQuantization {
   return quantization in USUAL_TYPES;
 }
 
-function wantedType(quantization: KQuantization, model: MixedModel, tensor: string): TensorType {
-  if (tensor === (model.isTied ? 'token_embd.weight' : 'output.weight')) return 'q6_k';
+function wantedType(
+  quantization: KQuantization,
+  model: MixedModel & { isTied: boolean; valueLayers: number[] },
+  tensor: string,
+): TensorType {
+  if (model.isTied ? tensor.endsWith('token_embd.weight') : tensor === 'output.weight')
+    return 'q6_k';
   const [, layer, role] = /^blk\.(\d+)\.(\w+)\./.exec(tensor) ?? [];
-  const isValues = role === 'attn_v' || role === 'attn_qkv';
-  const isDown = role === 'ffn_down' || role === 'ffn_down_exps';
+  const isValues = VALUES.test(tensor);
+  const isDown = role?.startsWith('ffn_down');
   // These rules were made for Mixtral, but go by the count alone.
   if (model.settings.expert_count === 8) {
     if (isValues || role === 'attn_k') return 'q8_0';
@@ -47,16 +59,11 @@ function wantedType(quantization: KQuantization, model: MixedModel, tensor: stri
   }
   const layers = Number(model.settings.block_count);
   if (isDown && isSensitive(Number(layer), layers)) return 'q6_k';
-  if (isValues && isSensitive(...amongAttention(model, Number(layer)))) return 'q6_k';
+  // Values are counted over the layers that have them, which in a hybrid are few.
+  const before = isValues && model.valueLayers.filter((one) => one < Number(layer)).length;
+  if (before !== false && isSensitive(before, model.valueLayers.length)) return 'q6_k';
   if (isValues && quantization === 'q4_k_m' && is70B(model)) return 'q5_k';
   return USUAL_TYPES[quantization];
-}
-
-/** Values are counted over the layers that have them, which in LFM2 are few. */
-function amongAttention({ settings }: MixedModel, layer: number): [index: number, count: number] {
-  const heads = settings['attention.head_count_kv'];
-  if (typeof heads !== 'object' || !('ints' in heads)) return [layer, Number(settings.block_count)];
-  return [heads.ints.slice(0, layer).filter(Boolean).length, heads.ints.filter(Boolean).length];
 }
 
 /** The first and last eighth of the layers, and every third between them. */

@@ -142,7 +142,15 @@ function valueOf(record: Compared, own: Settings, name: string): [unknown] | und
   return record.kind === 'model' && !STRUCTURAL.includes(name) ? [null] : undefined;
 }
 
-const STRUCTURAL = ['revision', 'formatter', 'members', 'truncate_by_message', ...TEMPLATE_FIELDS];
+const STRUCTURAL = [
+  'revision',
+  'subfolder',
+  'base_model',
+  'formatter',
+  'members',
+  'truncate_by_message',
+  ...TEMPLATE_FIELDS,
+];
 
 /** Differences that follow from another are not shown: two repositories always differ in commit. */
 const IMPLIED_BY: Record<string, 'model_repo' | 'format_name' | undefined> = {

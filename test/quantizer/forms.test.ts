@@ -182,9 +182,9 @@ test.each([
     /only pickle.*safetensors/,
   ],
   [
-    'a LoRA adapter',
+    'an empty adapter config',
     { files: { [WEIGHTS]: null, 'config.json': null, 'adapter_config.json': '{}' } },
-    /LoRA.*Merge/,
+    /adapter_config.json.*peft_type/,
   ],
   ['no weights', { files: { [WEIGHTS]: null } }, /has no model.safetensors/],
   [
@@ -195,7 +195,7 @@ test.each([
   [
     'another architecture',
     config({ architectures: ['T5Model'] }),
-    /"T5Model".*not supported.*Llama.*Qwen3.*GGUF/,
+    /"T5Model".*not supported.*GGUF/,
   ],
   ['remote code', config({ model_type: 'own', auto_map: {} }), /repository's own code/],
   [

@@ -33,8 +33,10 @@ export function wrapped(
         throw unsupported(files, `the text model ${quote(inner)}`, `${text.modelType} inside`);
       }
       // Wrappers tie by default, but for Qwen's. A head that was saved all the same is still used.
-      const tie_word_embeddings = config.tie_word_embeddings ?? !modelType.startsWith('qwen');
-      return text.describe({ tie_word_embeddings, ...config.text_config, ...fixed }, files);
+      const { tie_word_embeddings: outer, text_config } = config;
+      const tie_word_embeddings =
+        outer || (text_config.tie_word_embeddings ?? outer ?? !modelType.startsWith('qwen'));
+      return text.describe({ ...text_config, tie_word_embeddings, ...fixed }, files);
     },
   };
 }

@@ -23,6 +23,8 @@ from transformers import AutoModelForCausalLM, AutoModelForImageTextToText, Auto
 FIXTURES = Path(__file__).parent / "fixtures"
 WRITE_BASES = "require('./test/quantizer/adapter/bases.ts').writeBases(process.argv[1])"
 PROMPT = [40, 300, 77, 281, 120, 9]
+# llama-server fails on a reply that is not UTF-8, so the tiny models choose among these ids.
+WORDS = slice(300, 400)
 ENDS = ["embed_tokens", "lm_head"]
 SOME = ["q_proj", "down_proj"]
 
@@ -67,10 +69,10 @@ def marks(tensor):
     return [round(float(values @ torch.sin(at * step + 1)), 6) for step in (0.7, 2.3)]
 
 
-def greedy(model, prompt, length=6):
+def greedy(model, prompt, length=6, among=WORDS):
     ids = list(prompt)
     for _ in range(length):
-        ids.append(int(model(input_ids=torch.tensor([ids])).logits[0, -1].argmax()))
+        ids.append(among.start + int(model(input_ids=torch.tensor([ids])).logits[0, -1, among].argmax()))
     return ids[len(prompt) :]
 
 
@@ -171,7 +173,7 @@ def smollm2():
     model.save_pretrained(folder)
     finish(folder, SMOLLM2)
     merged = PeftModel.from_pretrained(load(), folder).merge_and_unload()
-    reply = greedy(merged, asked[0], 12)
+    reply = greedy(merged, asked[0], 12, slice(0, None))
     tensors = merged.state_dict().items()
     names = [f"model.layers.{layer}.{part}.weight" for layer in late for part in ("self_attn.v_proj", "self_attn.o_proj", "mlp.down_proj")]
     changed = {name: marks(one) for name, one in tensors if name in names}

@@ -13,14 +13,17 @@ import { decode, distance, FIXTURES, pin } from './weights';
 
 const bases = writeBases(scratchFolder());
 
+/** As in generate.py. */
+const WORDS_ONLY = Array.from({ length: 100 }, (_, at) => [300 + at, 1000]);
+
 async function merged(adapter: string, base: string): Promise<string> {
   const file = path.join(scratchFolder(), 'model.gguf');
   await quantizeToFile(await pin(adapter, undefined, base), 'f16', file);
   return file;
 }
 
-function complete(file: string, prompt: number[], n_predict: number) {
-  const options = { temperature: 0, n_probs: 20, return_tokens: true, ignore_eos: true };
+function complete(file: string, prompt: number[], n_predict: number, logit_bias = []) {
+  const options = { temperature: 0, n_probs: 20, return_tokens: true, logit_bias };
   return withServer(file, [], (post) => post('/completion', { prompt, n_predict, ...options }));
 }
 
@@ -28,17 +31,20 @@ test.each(Object.entries(tiny.adapters))(
   'in llama.cpp, a merged model replies as PEFT does with the adapter: %s',
   async (name, { base, greedy, top }) => {
     const file = await merged(path.join(FIXTURES, name), bases[base]);
-    const answer = await complete(file, tiny.prompt, greedy.length);
+    const answer = await complete(file, tiny.prompt, greedy.length, WORDS_ONLY);
     expect(answer.tokens).toEqual(greedy);
     const ours = answer.completion_probabilities[0].top_logprobs;
-    for (const [id, logprob] of Object.entries(top)) {
-      expect(ours.find((token) => token.id === Number(id)).logprob).toBeCloseTo(logprob, 1);
-    }
+    // By rank, since tokens that the tiny head silences tie with each other.
+    const theirs = Object.values(top).sort((a, b) => b - a);
+    theirs.forEach((logprob, rank) => expect(ours[rank].logprob).toBeCloseTo(logprob, 1));
   },
 );
 
 test("the example adapter gives merge_and_unload's weights and reply on SmolLM2", async () => {
-  const base = await cacheRepository('HuggingFaceTB/SmolLM2-135M-Instruct', hubAccess(loadConfig()));
+  const base = await cacheRepository(
+    'HuggingFaceTB/SmolLM2-135M-Instruct',
+    hubAccess(loadConfig()),
+  );
   const file = await merged(path.join(PACKAGE_ROOT, 'examples/adapter'), base);
   const { tensors } = await readGguf(file);
   const names = { v: 'attn_v', o: 'attn_output', down: 'ffn_down' };
@@ -48,5 +54,7 @@ test("the example adapter gives merge_and_unload's weights and reply on SmolLM2"
   });
   expect(distances).toHaveLength(24);
   expect(Math.max(...distances)).toBeLessThan(2);
-  expect((await complete(file, smollm2.prompt, smollm2.greedy.length)).tokens).toEqual(smollm2.greedy);
+  expect((await complete(file, smollm2.prompt, smollm2.greedy.length)).tokens).toEqual(
+    smollm2.greedy,
+  );
 });

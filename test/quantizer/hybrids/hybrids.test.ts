@@ -99,7 +99,10 @@ test('the tokens that a unified Gemma 4 suppresses reach the file, with a note',
   fs.writeFileSync(path.join(folder, 'generation_config.json'), '{"suppress_tokens": [7, 9]}');
   const { file, facts } = await quantized(folder);
   expect((await readGguf(file)).metadata['tokenizer.ggml.suppress_tokens']).toEqual([7, 9]);
-  expect(facts.notes).toEqual([expect.stringContaining('suppress_tokens')]);
+  expect(facts.notes).toEqual([
+    expect.stringContaining('suppress_tokens'),
+    expect.stringContaining('"vision_embedder" are left out'),
+  ]);
 });
 
 const rope = HYBRIDS['gemma4-moe'].config.rope_parameters;

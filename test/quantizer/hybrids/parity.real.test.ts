@@ -1,13 +1,9 @@
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
 import path from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { pinSource } from '../../../src/platform/hub';
-import { freePort } from '../../../src/platform/processes';
 import { quantizeToFile } from '../../../src/quantizer';
-import { programPath } from '../../support/programs';
 import { scratchFolder } from '../../support/scratch';
 import cases from '../reference/cases.json';
+import { withServer } from '../reference/server';
 import { twins } from './expected.json';
 import { HYBRIDS, type Hybrid, writeHybrid } from './twins';
 
@@ -22,22 +18,7 @@ async function compare(twin: Hybrid, expected) {
   const source = await pinSource(writeHybrid(scratchFolder(), twin), undefined, access);
   await quantizeToFile(source, 'f16', file);
 
-  const port = await freePort();
-  const args = ['-m', file, '--host', '127.0.0.1', '--port', `${port}`, '-c', '256', '-np', '1'];
-  const server = spawn(await programPath('llama-server'), [...args, '-t', '1', '--fit', 'off'], {
-    stdio: ['ignore', 'ignore', 'pipe'],
-  });
-  let log = '';
-  server.stderr.on('data', (text) => (log += text));
-  const closed = once(server, 'close');
-  const url = `http://127.0.0.1:${port}`;
-  const post = async (route, body) =>
-    (await fetch(url + route, { method: 'POST', body: JSON.stringify(body) })).json();
-  try {
-    while (!(await fetch(`${url}/health`).catch(() => undefined))?.ok) {
-      if (server.exitCode !== null || server.signalCode) throw new Error(log.slice(-2000));
-      await sleep(25);
-    }
+  return withServer(file, ['--fit', 'off'], async (post) => {
     const token_ids = [];
     for (const content of cases.texts)
       token_ids.push((await post('/tokenize', { content, add_special: true })).tokens.join(' '));
@@ -50,10 +31,7 @@ async function compare(twin: Hybrid, expected) {
       Math.abs((top.find((one) => one.id === id)?.logprob ?? -100) - expected.top_logprobs[rank]),
     );
     return { token_ids, greedy: answer.tokens, worstError: Math.max(...errors) };
-  } finally {
-    server.kill('SIGKILL');
-    await closed;
-  }
+  });
 }
 
 test.each(Object.keys(HYBRIDS))(

@@ -289,7 +289,7 @@ describe('Preflight', () => {
     [/no tensors for layer 2/, config({ num_hidden_layers: 3 })],
     [/embed_tokens.weight with \d+ rows/, config({ vocab_size: 9999 })],
     [/only pickle weights/, { files: { [WEIGHTS]: null, 'pytorch_model.bin': '' } }],
-    [/only a LoRA adapter/, { files: { 'config.json': null, 'adapter_config.json': '{}' } }],
+    [/only an adapter/, { files: { 'config.json': null, 'adapter_config.json': '{}' } }],
     [
       /no tokenizer that Paddock reads/,
       { files: { 'tokenizer.json': null, 'tokenizer.model': 'some text' } },
