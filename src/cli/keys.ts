@@ -23,7 +23,7 @@ export function addKeysCommand(program: Command): void {
     });
   keys
     .command('list')
-    .description('list the keys by their ids')
+    .description('list the keys by their ids, with their usage and last use')
     .option('--json', 'print an array')
     .action(async (options: OutputOptions) => {
       const found = await withPaddock((paddock) => paddock.keys.list());
@@ -66,7 +66,13 @@ function formatKeys(keys: KeyInfo[]): string {
     key.role,
     formatMinute(key.created_at),
     formatMinute(key.revoked_at),
+    formatMinute(key.last_used_at),
+    // An earlier release's portal sends no usage.
+    ...[key.requests, key.input_tokens, key.output_tokens].map((count) => `${count ?? ''}`),
   ]);
-  const header = ['ID', 'DEVELOPER', 'ROLE', 'CREATED (UTC)', 'REVOKED (UTC)'];
+  const header = [
+    ...['ID', 'DEVELOPER', 'ROLE', 'CREATED (UTC)', 'REVOKED (UTC)'],
+    ...['LAST USED (UTC)', 'REQUESTS', 'TOKENS IN', 'TOKENS OUT'],
+  ];
   return formatTable([header, ...rows]).join('\n');
 }

@@ -106,6 +106,19 @@ export function describePortalRegistry(name: string, freshSettings: () => Promis
       expect(await keys.identifyKey(kept.token)).toBeUndefined();
     });
 
+    it("adds up a key's usage beyond 32 bits, and keeps the latest time of use", async () => {
+      const { keys } = registry;
+      const { key, key_id } = await keys.create('busy');
+      await keys.openSession(key);
+      keys.usage.count(key_id, { requests: 1, input_tokens: 2 ** 32 }, Date.UTC(2030, 0, 2));
+      await keys.usage.save();
+      keys.usage.count(key_id, { requests: 2, output_tokens: 5 }, Date.UTC(2030, 0, 1));
+      expect((await keys.list()).find((one) => one.key_id === key_id)).toMatchObject({
+        ...{ requests: 3, input_tokens: 2 ** 32, output_tokens: 5 },
+        last_used_at: '2030-01-02T00:00:00.000+00:00',
+      });
+    });
+
     it('takes a sign-in token for a day, and never as a key', async () => {
       const { keys } = registry;
       const token = await keys.createSignInToken();

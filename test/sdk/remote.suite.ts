@@ -129,7 +129,10 @@ describe.each(['local', 'remote'])('the %s SDK', (kind) => {
   test('makes, lists and revokes keys', async () => {
     const { key, ...info } = await paddock.keys.create(kind, 'operator');
     const holder = await remote(key);
-    expect(await holder.keys.list()).toContainEqual({ ...info, developer_uid: kind });
+    expect(await holder.keys.list()).toContainEqual({
+      ...{ ...info, developer_uid: kind },
+      ...{ requests: expect.any(Number), last_used_at: expect.any(String) },
+    });
     expect((await paddock.keys.revoke(info.key_id)).revoked_at).not.toBeNull();
     await expect(holder.list()).rejects.toMatchObject({ kind: 'unauthorized' });
   });

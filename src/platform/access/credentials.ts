@@ -3,6 +3,7 @@ import { plainLine, timestamp, type Database, type Tables } from '../database/ta
 import { fingerprint } from '../fingerprint';
 import { Refusal } from '../refusal';
 import { type Identity, type KeyInfo, OPERATOR, PIPELINE } from './identity';
+import { KeyUsage } from './usage';
 
 type Credential = Tables['credentials'];
 
@@ -10,22 +11,37 @@ const DAY_SECONDS = 86_400;
 const LIFETIME_SECONDS = { key: undefined, link: DAY_SECONDS, session: 30 * DAY_SECONDS };
 export const MAX_NAME_LENGTH = 100;
 const KEY_INFO = ['key_id', 'developer_uid', 'role', 'created_at', 'revoked_at'] as const;
+const USAGE = ['last_used_at', 'requests', 'input_tokens', 'output_tokens'] as const;
+const UNUSED = { last_used_at: null, requests: 0, input_tokens: 0, output_tokens: 0 };
 
 /** API keys, sign-in tokens and browser sessions. They are long and random, so a plain hash serves. */
 export class Credentials {
-  constructor(private readonly db: Database) {}
+  readonly usage: KeyUsage;
+
+  constructor(private readonly db: Database) {
+    this.usage = new KeyUsage(db);
+  }
 
   async create(developer: string, role?: Identity['role']): Promise<KeyInfo & { key: string }> {
     const developer_uid = developerName(developer);
     const isOperator = developer_uid === OPERATOR || role === 'operator';
     const identity = { developer_uid, role: isOperator ? 'operator' : 'developer' } as const;
     const { token, key_id, created_at } = await this.issue('key', identity);
-    return { key_id, ...identity, created_at, revoked_at: null, key: token };
+    return { key_id, ...identity, created_at, revoked_at: null, ...UNUSED, key: token };
   }
 
-  list(): Promise<KeyInfo[]> {
+  async list(): Promise<KeyInfo[]> {
+    // Counts that cannot be saved now are kept, and must not stop a list or a revocation.
+    await this.usage.save().catch(() => undefined);
     const keys = this.db.selectFrom('credentials').where('kind', '=', 'key');
-    return keys.select(KEY_INFO).orderBy('created_at').execute();
+    const rows = await keys.select(KEY_INFO).select(USAGE).orderBy('created_at').execute();
+    // PostgreSQL's driver gives a bigint as text.
+    return rows.map((row) => ({
+      ...row,
+      requests: Number(row.requests),
+      input_tokens: Number(row.input_tokens),
+      output_tokens: Number(row.output_tokens),
+    }));
   }
 
   async revoke(keyId: string): Promise<KeyInfo> {
@@ -87,7 +103,7 @@ export class Credentials {
     await this.db.deleteFrom('credentials').where('expires_at', '<', created_at).execute();
     await this.db
       .insertInto('credentials')
-      .values({ hash: hashOf(token), kind, key_id, ...identity, created_at, expires_at })
+      .values({ hash: hashOf(token), kind, key_id, ...identity, created_at, expires_at, ...UNUSED })
       .execute();
     return { token, key_id, created_at };
   }
@@ -98,6 +114,11 @@ export class Credentials {
     if (!found || found.revoked_at || !kinds.includes(found.kind)) return undefined;
     return found.expires_at && found.expires_at < timestamp() ? undefined : found;
   }
+}
+
+/** The id inside a valid key, or inside a session that the key began. */
+export function keyIdIn(token: string): string | undefined {
+  return token.split('_')[1];
 }
 
 function hashOf(token: string): string {

@@ -22,7 +22,7 @@ export function addKeyRoutes(api: Api): void {
   api.route({
     method: 'GET',
     path: '/keys',
-    summary: 'List the API keys',
+    summary: 'List the API keys, with their usage and last use',
     audience: 'operator',
     response: z.array(keyInfoSchema),
     handle: () => keys.list(),
