@@ -11,6 +11,8 @@ import { OPERATOR } from '../platform/access/identity';
 import { Refusal } from '../platform/refusal';
 import type { Registry } from '../registry';
 import { Repliers } from '../submission/repliers';
+import { meterChat, type Tokens } from './chat-meter';
+import type { ChatWatcher } from './chat-report';
 import type { OnBehalf, ReplyOptions } from './paddock';
 
 /** A worker that has just started needs a moment to bring services back. */
@@ -20,6 +22,7 @@ const RETRY_MS = 250;
 interface StreamOptions<Piece extends unknown[]> {
   signal?: AbortSignal;
   onPiece?: (...piece: Piece) => void;
+  onFound?: (submissionId: string) => void;
   whileWaking?: WhileWaking;
 }
 
@@ -32,6 +35,7 @@ export class Chats {
   constructor(
     config: Config,
     private readonly registry: Registry,
+    private readonly watchers: ReadonlySet<ChatWatcher> = new Set(),
   ) {
     this.repliers = new Repliers(config, registry);
   }
@@ -42,7 +46,7 @@ export class Chats {
     options: ReplyOptions & OnBehalf & Waiting = {},
   ): Promise<ChatReply & { model_name: string }> {
     const conversation = parseConversation(given);
-    return this.ask(
+    return this.metered(
       id,
       { ...options, onPiece: options.onText },
       async (replier, { onPiece, ...watched }) => ({
@@ -57,7 +61,7 @@ export class Chats {
     task: CompletionTask,
     options: CompletionOptions & OnBehalf = {},
   ): Promise<CompletionResult> {
-    return this.ask(
+    return this.metered(
       id,
       { ...options, onPiece: options.onDelta },
       (replier, { onPiece, ...watched }) =>
@@ -69,8 +73,11 @@ export class Chats {
     return this.repliers.close();
   }
 
+  private readonly metered: Chats['ask'] = (id, options, work) =>
+    meterChat(this.watchers, options, (timed) => this.ask(id, { ...options, ...timed }, work));
+
   /** Retries while the service is down, unless the request may be what brought it down. */
-  private async ask<Piece extends unknown[], Answer>(
+  private async ask<Piece extends unknown[], Answer extends Tokens>(
     id: string,
     options: StreamOptions<Piece> & OnBehalf & Waiting,
     work: (
@@ -89,6 +96,7 @@ export class Chats {
     for (;;) {
       try {
         const replier = await this.repliers.find(id, caller);
+        options.onFound?.(id);
         // Only idle time depends on this write, so its failure must not cost the user a reply.
         await this.registry.uses.note(id).catch(() => undefined);
         return await work(replier, {

@@ -9,6 +9,7 @@ import { openRegistry } from '../registry';
 import type { SubmissionLimits } from '../submission/input';
 import type { Order } from '../submission/messages';
 import { checkBaseline } from '../submission/preflight/baseline';
+import type { ChatWatcher } from './chat-report';
 import type { Chats } from './chatting';
 import type { Commands } from './commands';
 import { waitUntil } from './following';
@@ -34,8 +35,11 @@ export async function connectLocal(config: Config, caller?: Identity): Promise<L
   };
   const steer: LocalPaddock['steer'] = async (id, command, order, onAccepted) =>
     (await commandsFor(id, order)).steer(id, command, order, onAccepted);
+  const watchers = new Set<ChatWatcher>();
   const chats = (): Promise<Chats> =>
-    (chatting ??= import('./chatting.js').then(({ Chats }) => new Chats(config, registry)));
+    (chatting ??= import('./chatting.js').then(
+      ({ Chats }) => new Chats(config, registry, watchers),
+    ));
   const openExport: LocalPaddock['openExport'] = async (id) => {
     storing ??= import('../platform/store/index.js').then(({ openStore }) => openStore(config));
     const store = await storing;
@@ -118,6 +122,10 @@ export async function connectLocal(config: Config, caller?: Identity): Promise<L
     chat: async (id, conversation, options) =>
       (await chats()).reply(id, conversation, { caller, ...options }),
     complete: async (id, task, options) => (await chats()).complete(id, task, options),
+    watchChats(watcher) {
+      watchers.add(watcher);
+      return () => void watchers.delete(watcher);
+    },
 
     steer,
     deactivate: (id, order = {}) => steer(id, 'deactivate', order),

@@ -9,6 +9,7 @@ import type { Conversation } from '../chat/conversation';
 import type { ChatReply, ShownPrompt } from '../chat/record';
 import type { ExportOptions, ExportResult, OpenExport } from '../export/record';
 import type { Identity, KeyInfo } from '../platform/access/identity';
+import type { KeyUsage } from '../platform/access/usage';
 import type { BlendInput, FunctionInput } from '../submission/composite-input';
 import type { Findings } from '../submission/findings';
 import type { Decision } from '../submission/gates/messages';
@@ -18,6 +19,7 @@ import type { Change, FollowOptions } from '../submission/queries/changes';
 import type { LogLine, SubmissionRecord } from '../submission/record';
 import type { RecordFilter, RecordPage, Search, Summary } from '../submission/search';
 import type { Command } from '../submission/status';
+import type { ChatWatcher } from './chat-report';
 import type { Milestone, WaitOptions } from './following';
 
 export interface HubOptions {
@@ -141,6 +143,8 @@ export interface LocalPaddock extends Paddock {
     task: CompletionTask,
     options?: CompletionOptions & OnBehalf,
   ): Promise<CompletionResult>;
+  /** Reports each chat, completion and battle's reply as it ends. Returns what stops that. */
+  watchChats(watcher: ChatWatcher): () => void;
   /** Gives an order. After `onAccepted`, it outlives this call and any crash. */
   steer(
     id: string,
@@ -167,4 +171,5 @@ export interface Access {
     key: string,
   ): Promise<{ token: string; identity: Identity; seconds: number } | undefined>;
   closeSession(token: string): Promise<void>;
+  usage: Pick<KeyUsage, 'count' | 'save'>;
 }
