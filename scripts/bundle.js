@@ -7,6 +7,7 @@ const { ROOT, main } = require('./run');
 main(async () => {
   const { code } = await bundleWorkflowCode({
     workflowsPath: path.join(ROOT, 'src', 'workflows', 'index.ts'),
+    workflowInterceptorModules: [path.join(ROOT, 'src', 'workflows', 'tracing.ts')],
     logger: new DefaultLogger('WARN'),
   });
   const bundle = path.join(ROOT, 'dist', 'workflow-bundle.js');

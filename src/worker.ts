@@ -24,6 +24,7 @@ import { describeError } from './platform/refusal';
 import { openRuntime } from './platform/runtime';
 import { openStore } from './platform/store';
 import { listen, type Probes } from './platform/telemetry/listener';
+import { currentTracer } from './platform/telemetry/tracing';
 import {
   connectionOptions,
   connectTemporal,
@@ -35,6 +36,7 @@ import { schedule } from './platform/temporal/schedules';
 import { ensureSearchAttributes } from './platform/temporal/search-attributes';
 import { readBacklogs } from './platform/temporal/queue-state';
 import { LONG_LIMITS, MAIN_LIMITS, longTaskQueue } from './platform/temporal/task-queues';
+import { traceActivities, traceRuns } from './platform/temporal/tracing';
 import { openRegistry } from './registry';
 import { Commands } from './sdk/commands';
 import { loadGates } from './submission/gates/file';
@@ -65,7 +67,8 @@ export async function runWorker(
     const { PADDOCK_HOST: host, PADDOCK_METRICS_PORT: port } = config;
     if (port) {
       metrics.includeNodeDefaults();
-      closers.push(await listen({ host, port }, metrics, probesOf(workers, signal)));
+      const address = { host, port, setting: 'PADDOCK_METRICS_PORT' };
+      closers.push(await listen(address, metrics, probesOf(workers, signal)));
     }
     const registry = await openRegistry(config);
     closers.push(() => registry.close());
@@ -102,13 +105,16 @@ export async function runWorker(
       { ...parts, onError, repair: (...request) => repairArtifact(parts, ...request) },
       stop,
     );
+    const tracer = currentTracer();
     const shared = {
       connection,
       namespace: config.TEMPORAL_NAMESPACE,
       identity: workerIdentity(registry.installation),
       // Heartbeats bring cancellation, so they must not be held back for long.
       maxHeartbeatThrottleInterval: '1s',
-      interceptors: { activity: [observeActivities(metrics)] },
+      interceptors: {
+        activity: [...(tracer ? [traceActivities(tracer)] : []), observeActivities(metrics)],
+      },
       activities: createActivities({
         ...{ ...parts, reconciler, gates, searchAttributes },
         timeStage: (...timing) => metrics.timeStage(...timing),
@@ -120,6 +126,7 @@ export async function runWorker(
         ...shared,
         taskQueue,
         workflowBundle: { codePath: WORKFLOW_BUNDLE_PATH },
+        sinks: traceRuns(tracer),
         shutdownGraceTime: Math.ceil(config.PADDOCK_SHUTDOWN_SECONDS * 1000),
         ...MAIN_LIMITS,
       }),

@@ -4,6 +4,7 @@ import type { Logger } from '@temporalio/common';
 import type { Command } from 'commander';
 import { type Config, loadConfig } from '../config';
 import { describeError } from '../platform/refusal';
+import { currentTracer, startTracing } from '../platform/telemetry/tracing';
 import { localEnv } from './session';
 import { applySettings } from './settings';
 
@@ -78,6 +79,7 @@ export async function runRole(role: Role, warnings: string[] = []): Promise<void
   try {
     const config = loadConfig(localEnv());
     limitShutdown(role, signal, config.PADDOCK_SHUTDOWN_SECONDS + CLOSING_SECONDS, logger);
+    await startTracing(`paddock-${role.name}`, logger);
     await role.run(config, logger, signal, async (url) => {
       const readyFile = process.env.PADDOCK_READY_FILE;
       if (readyFile) await writeFile(readyFile, url ? `${process.pid}\n${url}` : `${process.pid}`);
@@ -86,6 +88,7 @@ export async function runRole(role: Role, warnings: string[] = []): Promise<void
     logger.error(describeError(error));
     process.exitCode = 1;
   }
+  await currentTracer()?.close();
   // Temporal's native library keeps the process alive if it never connected.
   process.stderr.write('', () => process.exit());
 }

@@ -107,10 +107,10 @@ function uiUrl(host: string, port: number): string {
   return `http://${formatHostPort({ host, port })}`;
 }
 
-/** The server needs no secrets, and TEMPORAL_* variables meant for clients would change its behaviour. */
+/** The server needs no secrets, and TEMPORAL_* or OTEL_* variables would change its behaviour. */
 function serverEnv(): NodeJS.ProcessEnv {
   const kept = Object.entries(process.env).filter(
-    ([name]) => !/^((TEMPORAL|HF|AWS|PADDOCK_DATABASE)_|PG|PADDOCK_(\w+_)?KEY$)/.test(name),
+    ([name]) => !/^((TEMPORAL|OTEL|HF|AWS|PADDOCK_DATABASE)_|PG|PADDOCK_(\w+_)?KEY$)/.test(name),
   );
   return Object.fromEntries(kept);
 }

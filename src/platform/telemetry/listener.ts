@@ -9,17 +9,18 @@ export interface Probes {
 
 type Answer = [status: number, body: string, type?: string];
 
-/** Serves the metrics and the probes, until the returned function is called. */
+/** Serves the metrics and any probes, until the returned function is called. `setting` names the port. */
 export async function listen(
-  { host, port }: { host: string; port: number },
+  { host, port, setting }: { host: string; port: number; setting: string },
   metrics: { contentType: string; scrape(): Promise<string> },
-  probes: Probes,
+  probes?: Probes,
 ): Promise<() => void> {
   async function answer(method = '', url = ''): Promise<Answer> {
     if (method !== 'GET' && method !== 'HEAD') return [405, 'Use GET.\n'];
-    switch (url.split('?')[0]) {
-      case '/metrics':
-        return [200, await metrics.scrape(), metrics.contentType];
+    const [path] = url.split('?');
+    if (path === '/metrics') return [200, await metrics.scrape(), metrics.contentType];
+    if (!probes) return [404, 'The only path is /metrics.\n'];
+    switch (path) {
       case '/healthz':
         return probes.isAlive() ? [200, 'ok\n'] : [503, 'The worker has failed. Restart it.\n'];
       case '/readyz':
@@ -41,7 +42,7 @@ export async function listen(
   } catch (error) {
     throw new Refusal(
       `Cannot serve metrics on port ${port} of ${host} (${describeError(error)}). ` +
-        'Change PADDOCK_METRICS_PORT or PADDOCK_HOST.',
+        `Change ${setting} or PADDOCK_HOST.`,
     );
   }
   return () => server.close().closeAllConnections();

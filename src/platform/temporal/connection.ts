@@ -7,9 +7,11 @@ import {
 } from '@temporalio/client';
 import type { Config } from '../../config';
 import { describeError } from '../refusal';
+import { currentTracer } from '../telemetry/tracing';
 import { liveTemporalAddress, readTemporalRecord } from './address';
 import { NO_PROXY, requireNamespace } from './probe';
 import { securedEndpoint, type Endpoint } from './security';
+import { traceOrders } from './tracing';
 
 export const GRPC = { DEADLINE_EXCEEDED: 4, NOT_FOUND: 5, ALREADY_EXISTS: 6, UNAVAILABLE: 14 };
 
@@ -29,7 +31,9 @@ export async function connectTemporal(config: Config): Promise<Client> {
   if (options.tls || options.apiKey) await requireNamespace(options, config.TEMPORAL_NAMESPACE);
   try {
     const connection = await Connection.connect({ ...options, ...NO_PROXY, connectTimeout: '3s' });
-    return new Client({ connection, namespace: config.TEMPORAL_NAMESPACE });
+    const tracer = currentTracer();
+    const interceptors = { workflow: tracer ? [traceOrders(tracer)] : [] };
+    return new Client({ connection, namespace: config.TEMPORAL_NAMESPACE, interceptors });
   } catch (error) {
     throw new Error(
       `No Temporal server answers at ${options.address} (${describeError(error)}). ` +
