@@ -15,7 +15,7 @@ import { Workspace } from './workspace';
 const HOST = '127.0.0.1';
 const POLL_MS = 50;
 const LOG_END_BYTES = 4096;
-const SECRETS = /^(HF_TOKEN|AWS_|PADDOCK_|TEMPORAL_)/;
+const SECRETS = /^(HF_TOKEN|AWS_|PADDOCK_|TEMPORAL_|OTEL_)/;
 
 /** A service is a detached process of its engine, on a loopback port. */
 export class LocalServices {
