@@ -2,6 +2,7 @@ import type { CookieSerializeOptions } from '@fastify/cookie';
 import rateLimit from '@fastify/rate-limit';
 import type { FastifyInstance, FastifyRequest } from 'fastify';
 import type { Config } from '../config';
+import { keyIdIn } from '../platform/access/credentials';
 import type { Identity } from '../platform/access/identity';
 import { fingerprint } from '../platform/fingerprint';
 import { Refusal } from '../platform/refusal';
@@ -22,6 +23,8 @@ interface Authenticator {
   /** Throws unless the request may use the route now. */
   admit: (request: FastifyRequest, route: Route) => Promise<void>;
   callerOf: (request: FastifyRequest) => Identity | undefined;
+  /** The id of the key behind what `callerOf` gave, unless a sign-on proxy vouched for it. */
+  keyBehind: (caller: Identity) => string | undefined;
   confirm: Check;
   countFailedSignIn: Check;
 }
@@ -33,6 +36,7 @@ export async function createAuthenticator(
 ): Promise<Authenticator> {
   await app.register(rateLimit, { global: false });
   const callers = new WeakMap<FastifyRequest, Identity>();
+  const keyIds = new WeakMap<Identity, string | undefined>();
   const cookie = cookieName(installation);
   const identifyByProxy = proxyIdentifier(config);
 
@@ -57,16 +61,23 @@ export async function createAuthenticator(
   };
   const countFailedSignIn = perMinute(FAILED_SIGN_INS_PER_MINUTE, 'failed sign-ins', 'address');
 
+  /** Each request has an identity object of its own. */
+  function heldBy(caller: Identity, token: string): Identity {
+    keyIds.set(caller, keyIdIn(token));
+    return caller;
+  }
+
   async function identify(request: FastifyRequest): Promise<Identity> {
     const key = keyOf(request);
     if (key !== undefined) {
       const owner = await access.identifyKey(key);
-      if (owner) return owner;
+      if (owner) return heldBy(owner, key);
       await countFailedSignIn(request);
       throw new Refusal(BAD_KEY, 'unauthorized');
     }
     const token = request.cookies[cookie];
-    const caller = (token && (await access.identifySession(token))) || identifyByProxy(request);
+    const signedIn = token && (await access.identifySession(token));
+    const caller = signedIn ? heldBy(signedIn, token) : identifyByProxy(request);
     if (caller) return caller;
     throw new Refusal(NO_KEY, 'unauthorized');
   }
@@ -74,11 +85,14 @@ export async function createAuthenticator(
   return {
     countFailedSignIn,
     callerOf: (request) => callers.get(request),
+    keyBehind: (caller) => keyIds.get(caller),
     confirm: async (request) => void (await identify(request)),
     async admit(request, { audience, method, countsAs }) {
       if (audience === 'anyone') return;
       const caller = await identify(request);
       callers.set(request, caller);
+      const keyId = keyIds.get(caller);
+      if (keyId) access.usage.count(keyId, { requests: 1 });
       if (audience === 'key' && bearerOf(request) === undefined) {
         throw new Refusal(KEY_ONLY, 'forbidden');
       }

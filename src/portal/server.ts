@@ -15,6 +15,7 @@ import { addOpenApiRoute, type ErrorShape } from './openapi';
 import { addPages } from './pages';
 import type { Api, Call, Route } from './route';
 import { trustedProxies } from './sign-on-proxy';
+import { watchTraffic } from './traffic';
 
 export const MAX_BODY_BYTES = 256 * 1024;
 export const UPLOAD_TIMEOUT_MS = 60_000;
@@ -80,9 +81,12 @@ export async function createServer(paddock: LocalPaddock, config: Config): Promi
   });
   await app.register(cookies);
   const authenticator = await createAuthenticator(app, paddock, config);
+  const traffic = await watchTraffic(paddock, config, logger, authenticator.keyBehind);
   readJsonBodies(app);
   app.setErrorHandler(sendError);
   app.addHook('onRequest', (request, reply, done) => {
+    const countResponse = traffic.begin(request, reply);
+    if (countResponse) whenClosed(reply, countResponse);
     reply.headers(HEADERS);
     reply.raw.setTimeout(UNREAD_TIMEOUT_MS, () => {
       if (reply.raw.writableLength > 0) reply.raw.destroy();
@@ -150,7 +154,8 @@ export async function createServer(paddock: LocalPaddock, config: Config): Promi
         exposeHeadRoute: route.audience !== 'key' && !route.events,
         // Authenticate first, so that the portal never reads an unauthenticated caller's body.
         onRequest: (request, reply) => admit(route, request, reply),
-        handler: (request, reply) => void answer(route, request, reply),
+        handler: (request, reply) =>
+          traffic.within(request, () => void answer(route, request, reply)),
       });
     },
   };
@@ -165,7 +170,10 @@ export async function createServer(paddock: LocalPaddock, config: Config): Promi
       if (Date.now() < deadline) app.server.closeIdleConnections();
       else app.server.closeAllConnections();
     }, 20);
-    await app.close().finally(() => clearInterval(sweep));
+    await app.close().finally(() => {
+      clearInterval(sweep);
+      return traffic.close();
+    });
   }
   return { app, api, close };
 }

@@ -30,7 +30,7 @@ export async function ensurePortal(launch: Launch, temporal: TemporalRecord): Pr
       return (await ensureRole(launch, role, temporal.address)).url!;
     } catch (error) {
       // Another stack, starting at the same moment, may have taken the port first.
-      const lostPort = error instanceof ExitedEarly && error.message.includes('PADDOCK_PORT');
+      const lostPort = error instanceof ExitedEarly && /\bPADDOCK_PORT\b/.test(error.message);
       if (!lostPort || config.PADDOCK_PORT || attempt === ATTEMPTS) throw error;
       preferred = [];
     }

@@ -69,6 +69,7 @@ export const PROCESS_SETTINGS = {
   PADDOCK_LOG_LEVEL: oneOf('debug', 'info', 'warn', 'error').default('info'),
   PADDOCK_HOST: text.default('127.0.0.1'),
   PADDOCK_METRICS_PORT: port.optional(),
+  PADDOCK_PORTAL_METRICS_PORT: port.optional(),
   PADDOCK_SHUTDOWN_SECONDS: positive.max(...atMost(3600)).default(3),
 };
 
