@@ -216,8 +216,12 @@ export const DESCRIPTIONS: Record<keyof Config, string | [meaning: string, whenU
     "The worker's port for `/metrics`, `/healthz` and `/readyz`, on `PADDOCK_HOST`",
     'No listener',
   ],
+  PADDOCK_PORTAL_METRICS_PORT: [
+    "The portal's port for `/metrics`, on `PADDOCK_HOST`. On one machine, it must differ from the worker's.",
+    'No metrics',
+  ],
   PADDOCK_HOST:
-    "The address that both the portal and the worker's metrics port listen on. In a pod, `0.0.0.0`.",
+    'The address that the portal and both metrics ports listen on. In a pod, `0.0.0.0`.',
   PADDOCK_SHUTDOWN_SECONDS: 'How long short activities may go on after SIGTERM, at most 3600',
   PADDOCK_TEMPORAL_PATH: ['The `temporal` executable', 'Found or installed'],
   PADDOCK_ENGINE: 'The engine of submissions that name none: `llama.cpp` or `vllm`',

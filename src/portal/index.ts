@@ -38,7 +38,8 @@ export async function startPortal(
   await app.ready();
 
   const { PADDOCK_HOST: host, PADDOCK_PORT: port = DEFAULT_PORTAL_PORT } = config;
-  await app.listen({ host, port }).catch((error) => {
+  await app.listen({ host, port }).catch(async (error) => {
+    await close();
     throw new Refusal(
       `Cannot serve the portal on port ${port} of ${host} (${describeError(error)}). ` +
         'Change PADDOCK_PORT or PADDOCK_HOST.',
