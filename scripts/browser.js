@@ -51,4 +51,4 @@ async function ensureBrowser() {
   findBrowser();
 }
 
-module.exports = { ensureBrowser, findBrowser };
+module.exports = { ensureBrowser, findBrowser, findOnPath };

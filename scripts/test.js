@@ -6,7 +6,8 @@ const { ROOT, main, run } = require('./run');
 /** The user's own stack, buckets and keys are none of the tests' business. */
 function testEnvironment() {
   const kept = Object.entries(process.env).filter(
-    ([name]) => /^PADDOCK_(CACHE|VLLM_PATH)$/.test(name) || !/^(PADDOCK|TEMPORAL|AWS)_/.test(name),
+    ([name]) =>
+      /^PADDOCK_(CACHE|VLLM_PATH)$/.test(name) || !/^(PADDOCK|TEMPORAL|AWS|OTEL)_/.test(name),
   );
   return {
     ...Object.fromEntries(kept),
@@ -34,6 +35,7 @@ async function installPrograms(onDebian) {
     await ensureOtherProgram(program, config);
   }
   await require('./browser').ensureBrowser();
+  await require('./promtool').ensurePromtool(config.PADDOCK_CACHE);
 }
 
 main(async () => {
