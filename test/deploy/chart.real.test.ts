@@ -179,7 +179,10 @@ test('an Ingress, if asked for, leads to the port that the portal listens on', (
   expect(pod.metadata!.labels).toMatchObject(service.spec!.selector!);
   expect(podOf(full).metadata!.labels).not.toMatchObject(service.spec!.selector!);
   expect(pod.spec!.containers[0]).toMatchObject({
-    ports: [{ name: targetPort, containerPort: Number(settingsOf(full).PADDOCK_PORT) }],
+    ports: [
+      { name: targetPort, containerPort: Number(settingsOf(full).PADDOCK_PORT) },
+      { name: 'metrics', containerPort: Number(settingsOf(full).PADDOCK_PORTAL_METRICS_PORT) },
+    ],
     readinessProbe: { httpGet: { path: '/healthz', port: targetPort } },
   });
 });
@@ -221,6 +224,7 @@ test.each([
   [{ store: { url: '/data' } }, '/store/url'],
   [{ settings: { HF_TOKEN: 'hf_x' } }, 'hub.token.existingSecret'],
   [{ settings: { PADDOCK_SECRET_KEY: 'x' } }, 'secretKey.existingSecret'],
+  [{ settings: { OTEL_EXPORTER_OTLP_HEADERS: 'key=x' } }, 'otlpHeaders.existingSecret'],
   [{ settings: { PADDOCK_KSERVE: false } }, 'Use the value kserve instead'],
   [{ settings: { HTTPS_PROXY: 'http://ada:x@proxy.test' } }, 'proxy.existingSecret'],
   [{ models: { gpus: 1 } }, `--set models.image=paddock:${version}`],

@@ -72,6 +72,12 @@ judgeKey:
   existingSecret: ''
   key: key
 
+# OTEL_EXPORTER_OTLP_HEADERS, for a collector that wants a key. To turn traces on, name the
+# collector in settings.OTEL_EXPORTER_OTLP_ENDPOINT.
+otlpHeaders:
+  existingSecret: ''
+  key: headers
+
 # false gives each service a plain Deployment and Service.
 kserve: true
 
@@ -155,12 +161,18 @@ portal:
 logFormat: json
 
 metrics:
-  port: 9464 # Also serves the probes
+  port: 9464 # A worker's, which also serves its probes. A portal's is 8751.
   annotations: true # prometheus.io/scrape and its kin
   podMonitor:
     enabled: false # Needs the Prometheus Operator
     interval: 30s
     labels: {}
+  alerts:
+    enabled: false # files/alerts.yaml as a PrometheusRule. Needs the Prometheus Operator.
+    labels: {}
+  dashboard:
+    enabled: false # files/dashboard.json as a ConfigMap, for Grafana's sidecar
+    labels: {} # Beside grafana_dashboard: '1'
 
 # Any other environment variable for workers and portals, such as PADDOCK_STRESS_LIMIT_SECONDS: 3.5.
 # These go into a ConfigMap, so they must not be secret.

@@ -46,6 +46,7 @@
   "PADDOCK_TEMPORAL_UI_URL" (list "temporal.uiUrl" $v.temporal.uiUrl)
   "PADDOCK_LOG_FORMAT" (list "logFormat" $v.logFormat)
   "PADDOCK_METRICS_PORT" (list "metrics.port" $v.metrics.port)
+  "PADDOCK_PORTAL_METRICS_PORT" (list "" 8751)
 -}}
 {{- /* Without these values, the variables are the operator's to set. */ -}}
 {{- if $v.caSecret -}}
@@ -63,6 +64,8 @@
   "PADDOCK_SECRET_KEY" "secretKey"
   "PADDOCK_JUDGE_KEY" "judgeKey"
   "PADDOCK_BATTLE_JUDGE_KEY" "battleJudgeKey"
+  "OTEL_EXPORTER_OTLP_HEADERS" "otlpHeaders"
+  "OTEL_EXPORTER_OTLP_TRACES_HEADERS" "otlpHeaders"
   "AWS_ACCESS_KEY_ID" "store"
   "AWS_SECRET_ACCESS_KEY" "store"
   "AWS_SESSION_TOKEN" "store"
@@ -108,7 +111,7 @@
 {{/* The secret settings, as a container's env. */}}
 {{- define "paddock.secretSettings" -}}
 {{- $v := .Values -}}
-{{- range $name, $from := dict "PADDOCK_DATABASE_URL" $v.database "TEMPORAL_API_KEY" $v.temporal.apiKey "HF_TOKEN" $v.hub.token "PADDOCK_SECRET_KEY" $v.secretKey "PADDOCK_JUDGE_KEY" $v.judgeKey "PADDOCK_BATTLE_JUDGE_KEY" $v.battleJudgeKey "HTTPS_PROXY" $v.proxy }}
+{{- range $name, $from := dict "PADDOCK_DATABASE_URL" $v.database "TEMPORAL_API_KEY" $v.temporal.apiKey "HF_TOKEN" $v.hub.token "PADDOCK_SECRET_KEY" $v.secretKey "PADDOCK_JUDGE_KEY" $v.judgeKey "PADDOCK_BATTLE_JUDGE_KEY" $v.battleJudgeKey "HTTPS_PROXY" $v.proxy "OTEL_EXPORTER_OTLP_HEADERS" $v.otlpHeaders }}
 {{- if and $from $from.existingSecret }}
 - name: {{ $name }}
   valueFrom:

@@ -3,6 +3,9 @@
 {{- $labels := include "paddock.labels" (list . "portal") -}}
 {{- $selector := include "paddock.selector" (list . "portal") -}}
 {{- $annotations := dict "checksum/settings" (include "paddock.settings" . | sha256sum) -}}
+{{- if and .Values.metrics.annotations (not .Values.metrics.podMonitor.enabled) -}}
+{{- $_ := merge $annotations (dict "prometheus.io/scrape" "true" "prometheus.io/path" "/metrics" "prometheus.io/port" "8751") -}}
+{{- end -}}
 # The portal never calls Kubernetes, so nothing is bound to its account.
 apiVersion: v1
 kind: ServiceAccount
@@ -41,6 +44,9 @@ spec:
           ports:
             - name: http
               containerPort: 8750
+            # It asks for no key, so the Service leaves it out.
+            - name: metrics
+              containerPort: 8751
           startupProbe:
             httpGet: { path: /healthz, port: http }
             periodSeconds: 2
