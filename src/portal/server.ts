@@ -81,7 +81,7 @@ export async function createServer(paddock: LocalPaddock, config: Config): Promi
   });
   await app.register(cookies);
   const authenticator = await createAuthenticator(app, paddock, config);
-  const traffic = await watchTraffic(paddock, config, logger, authenticator.keyBehind);
+  const traffic = await watchTraffic(paddock, config, authenticator.keyBehind);
   readJsonBodies(app);
   app.setErrorHandler(sendError);
   app.addHook('onRequest', (request, reply, done) => {

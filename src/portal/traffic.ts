@@ -1,9 +1,9 @@
-import type { Logger } from '@temporalio/common';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import type { Config } from '../config';
 import type { Identity } from '../platform/access/identity';
 import { describeError } from '../platform/refusal';
 import { listen } from '../platform/telemetry/listener';
+import { createLogger } from '../platform/telemetry/log';
 import type { OpenSpan } from '../platform/telemetry/tracer';
 import { currentTracer } from '../platform/telemetry/tracing';
 import type { ChatReport } from '../sdk/chat-report';
@@ -27,10 +27,10 @@ interface Traffic {
 export async function watchTraffic(
   paddock: LocalPaddock,
   config: Config,
-  logger: Logger,
   keyIdOf: (caller: Identity) => string | undefined,
 ): Promise<Traffic> {
   const { usage } = paddock.access;
+  const logger = createLogger(config);
   const tracer = currentTracer();
   const spans = new WeakMap<FastifyRequest, OpenSpan>();
   const { metrics, stopServing } = await serveMetrics(config);

@@ -10,7 +10,7 @@ export function currentTracer(): Tracer | undefined {
 
 /** Loads OpenTelemetry's SDK only if its variables ask for traces. */
 export async function startTracing(service: string, logger: Logger): Promise<void> {
-  if (!wantsTraces(process.env, (warning) => logger.warn(warning))) return;
+  if (!wantsTraces(process.env, (warning) => void logger.warn(warning))) return;
   tracer = new (await import('./tracer.js')).Tracer(service, logger);
 }
 
