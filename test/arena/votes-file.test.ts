@@ -14,6 +14,10 @@ const OBJECTS = ['left', 'left', 'right', 'tie'].map((winner) => ({
   right: 'Oak',
   winner,
 }));
+const LMSYS =
+  'id,model_a,model_b,prompt,winner_model_a,winner_model_b,winner_tie\n' +
+  '1,Élan,Oak,"[""Who is the winner?""]",1,0,0\n2,Élan,Oak,,1.0,0.0,0.0\n' +
+  '3,Élan,Oak,,FALSE,TRUE,FALSE\n4,Élan,Oak,,,,1\n';
 const LINES = OBJECTS.map((vote) => JSON.stringify(vote));
 
 test.each<[string, string | Buffer]>([
@@ -34,6 +38,23 @@ test.each<[string, string | Buffer]>([
     'two files joined',
     'left,right,winner\nÉlan,Oak,left\nÉlan,Oak,LEFT\nright,left,winner\nOak,Élan,right\nOak,Élan,Draw',
   ],
+  ["LMSYS's form", LMSYS],
+  [
+    "LMSYS's form in JSON",
+    JSON.stringify(
+      OBJECTS.map(({ left, right, winner }) => ({
+        ...{ model_a: left, model_b: right, winner_tie: winner === 'tie' },
+        ...{
+          winner_model_a: Number(winner === 'left'),
+          winner_model_b: Number(winner === 'right'),
+        },
+      })),
+    ),
+  ],
+  [
+    'names in other Unicode forms',
+    CLEAN.replace('Élan,Oak,left', 'E\u0301l\u00adan,Ｏａｋ,Éｌａｎ'),
+  ],
   ['a Markdown fence', `\`\`\`csv\n${CLEAN}\`\`\`\n`],
   ['winners typed loosely', CLEAN.replace('Oak,left', 'Oak,Left.').replace('tie', 'ｔｉｅ')],
   ['NaN and a last comma', LINES.map((line) => line.replace(/}$/, ',"score":NaN,}')).join('\n')],
@@ -48,6 +69,9 @@ test.each<[string, string | Buffer]>([
 
 test.each([
   ['an unknown winner', `${CLEAN}Élan,Oak,Pine`, 'line 6 has the winner "Pine"'],
+  ['two winners', `${LMSYS}5,a,b,,1,1,0`, 'line 6 has a 1 in 2 of its three'],
+  ['three zeros', `${LMSYS}5,a,b,,0,0,0`, 'line 6 has a 1 in none of its three'],
+  ['a probability', `${LMSYS}5,a,b,,0.5,0.5,0`, 'line 6 has "0.5" in a winner column'],
   ['a short row', `${CLEAN}\nÉlan,Oak`, 'line 7 has no winner'],
   ['a missing name', `Title\n${CLEAN}#N/A,Oak,left`, 'line 7 has no name for its first model'],
   ['a long row', `${CLEAN}Oak,2,left,tie`, 'line 6 has 4 cells'],

@@ -3,7 +3,7 @@ import { unescapeFormula } from '../../platform/files/csv-writer';
 import { readTextFile, unwrapped, lineEnd } from '../../platform/files/text';
 import { Refusal } from '../../platform/refusal';
 import type { PairCount } from '../ratings/ratings';
-import { VOTE_FORMS, findColumns, formsIn, type Columns } from './columns';
+import { VOTE_FORMS, findColumns, formsIn, readWinner, type Columns } from './columns';
 import { readJsonVotes } from './json';
 import { Tally } from './tally';
 
@@ -68,7 +68,13 @@ function readTableVotes(text: string, tally: Tally): void {
         );
       }
       const cell = (column: number): string => unescapeFormula(cells[column] ?? '');
-      tally.vote(line, columns.form, cell(columns.left), cell(columns.right), cell(columns.winner));
+      tally.vote(
+        line,
+        columns.form,
+        cell(columns.left),
+        cell(columns.right),
+        readWinner(columns, cell),
+      );
     });
   };
   readCsv(text.slice(start), separator, readRow, { firstLine });

@@ -1,7 +1,7 @@
 import { type Item, itemEnd, items, parseItem } from '../../platform/files/json-items';
 import { isMapping } from '../../platform/input/problems';
 import { Refusal } from '../../platform/refusal';
-import { findColumns, type Columns } from './columns';
+import { findColumns, readWinner, type Columns } from './columns';
 import type { Tally } from './tally';
 
 /** How an object such as `{"votes": [...]}` starts its list. */
@@ -21,16 +21,20 @@ export function readJsonVotes(text: string, tally: Tally): void {
       }
       if (columns) {
         const field = (column: number): string => textOf(object, keys[column]!);
+        const flag = (column: number): string => {
+          const value = object[keys[column]!];
+          return typeof value === 'boolean' ? String(value) : field(column);
+        };
         return tally.vote(
           line,
           columns.form,
           field(columns.left),
           field(columns.right),
-          field(columns.winner),
+          readWinner(columns, columns.winner.length > 1 ? flag : field),
         );
       }
       const wrapped = outermost ? wrappedList(source) : undefined;
-      if (!wrapped) throw new Refusal('lacks one of the three fields of a vote');
+      if (!wrapped) throw new Refusal('lacks one of the fields of a vote');
       list = items(wrapped.source, line + wrapped.line - 1);
     });
     for (const item of list) read(item, false);

@@ -117,7 +117,7 @@ export class Tally {
     if (/[^\P{Cc}\t]/u.test(cell.trim())) {
       throw new Refusal(`has a line break or a control character in the name ${quote(cell)}`);
     }
-    const key = text.toLowerCase();
+    const key = keyOf(text);
     if (!this.models.has(key)) this.models.set(key, this.models.size);
     const spelling = { text, model: this.models.get(key)!, uses: 0 };
     this.spellings.set(cell, spelling);
@@ -131,7 +131,7 @@ export class Tally {
     if (word === form[0]) return 'left';
     if (word === form[1]) return 'right';
     if (word === 'tie') return 'tie';
-    const named = this.spellings.get(winner)?.model ?? this.models.get(tidy(winner).toLowerCase());
+    const named = this.spellings.get(winner)?.model ?? this.models.get(keyOf(winner));
     if (named === left) return 'left';
     if (named === right) return 'right';
     if (TIES.has(word)) return 'tie';
@@ -150,6 +150,13 @@ function tidy(name: string): string {
     .replace(/[\u200b\u200e\u200f\ufeff]/g, '')
     .replace(/\s+/g, ' ')
     .trim();
+}
+
+/** The same for a name in any case or Unicode form: decomposed, full-width or with ligatures. */
+function keyOf(name: string): string {
+  const visible = name.replace(/\p{Default_Ignorable_Code_Point}/gu, '');
+  // A non-breaking hyphen normalizes to U+2010, and not to the keyboard's.
+  return tidy(visible.normalize('NFKC').toLowerCase()).replaceAll('\u2010', '-');
 }
 
 function quote(text: string): string {
