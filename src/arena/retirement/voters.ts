@@ -15,8 +15,9 @@ export async function countedVotes(
     if (role === 'operator' && !revoked_at) operators.add(developer_uid);
   }
   const owners = await registry.votes.owners();
-  return ({ voter, left, right }) => {
-    if (voter === null) return false;
+  return ({ voter, left, right, aimed }) => {
+    // Aiming a rival at the champion would make it lose, even by honest votes.
+    if (voter === null || aimed) return false;
     if (operators.has(voter)) return true;
     if (named.length > 0 && !named.includes(voter)) return false;
     return [left, right].every((id) => owners.get(id)?.has(voter) === false);
