@@ -73,7 +73,7 @@ export async function createServer(paddock: LocalPaddock, config: Config): Promi
   const app = Fastify({
     bodyLimit: MAX_BODY_BYTES,
     requestTimeout: UPLOAD_TIMEOUT_MS,
-    routerOptions: { ignoreTrailingSlash: true },
+    routerOptions: { ignoreTrailingSlash: true, maxParamLength: 200 },
     return503OnClosing: false,
     trustProxy: isProxy,
     frameworkErrors: sendError,

@@ -81,7 +81,7 @@ test.each<[string, number, RegExp]>([
   ['/models/nope_v1/teardown', 404, /nope_v1/],
   ['/models/%00', 404, /submission/],
   ['/models/%zz', 400, /%-escape/],
-  [`/models/${'x'.repeat(200)}`, 414, /too long/],
+  [`/models/${'x'.repeat(201)}`, 414, /too long/],
   ['/nowhere?key=1', 404, /no route GET \/nowhere\./],
   ['/submissions?limit=201', 400, /^limit is 201/],
   ['/submissions?status=gone', 400, /^status is "gone"/],
