@@ -50,11 +50,11 @@ export interface PruneRequest {
   installation?: string;
 }
 
-export const LEFTOVER_KINDS = ['submission', 'job', 'service', 'artifact'] as const;
+export const LEFTOVER_KINDS = ['submission', 'job', 'service', 'artifact', 'text'] as const;
 
 export interface Leftover {
   kind: (typeof LEFTOVER_KINDS)[number];
-  /** A submission's id, or the name of a job, a service or an artifact. */
+  /** A submission's id, the name of a job, a service or an artifact, or how much text expired. */
   name: string;
   reason: string;
 }
