@@ -16,6 +16,7 @@ export type { RecordPage, Search } from './submission/search';
 export type { Identity, KeyInfo } from './platform/access/identity';
 export type { BlendInput, FunctionInput } from './submission/composite-input';
 export type { Battle, BattleResult, Feedback, LeaderboardRow, Vote } from './arena/types';
+export type { BattleInput, Erasure, Preference, PreferencePage } from './arena/types';
 export type { Decision, GateRequest } from './submission/gates/messages';
 export type { Order } from './submission/messages';
 export type { PruneReport } from './capacity/pruning';

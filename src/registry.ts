@@ -6,6 +6,7 @@ import './capacity/tables';
 import './submission/queries/tables';
 import { Battles } from './arena/queries/battles';
 import { FeedbackItems } from './arena/queries/feedback';
+import { Texts } from './arena/queries/texts';
 import { Uses } from './arena/queries/uses';
 import { Votes } from './arena/queries/votes';
 import { Evaluations } from './assessments/family-friendly/evaluations';
@@ -21,6 +22,7 @@ import { Credentials } from './platform/access/credentials';
 import { HubTokens } from './platform/access/hub-tokens';
 import { claimForHome } from './platform/database/home';
 import { openSqlite } from './platform/database/sqlite';
+import { purgeSqlite } from './platform/database/sqlite-purge';
 import { firstValue, type Connection } from './platform/database/tables';
 import type { Recipe } from './quantizer/model';
 import { GateRuns } from './submission/gates/runs';
@@ -61,6 +63,7 @@ export async function openRegistry(config: Config) {
     battles: new Battles(db),
     votes: new Votes(db),
     feedback: new FeedbackItems(db),
+    texts: new Texts(db, config.PADDOCK_DATABASE_URL === undefined ? purgeSqlite : undefined),
     counts: new Counts(db),
     uses: new Uses(db),
     keys: new Credentials(db),

@@ -274,6 +274,10 @@ export const DESCRIPTIONS: Record<keyof Config, string | [meaning: string, whenU
     'How long a submission stays `inactive` before it is torn down (7 days)',
   PADDOCK_PRUNE_INTERVAL_SECONDS:
     'How often a round of pruning runs, at most a year. With 0, only `paddock prune` runs one.',
+  PADDOCK_CONVERSATION_RETENTION_SECONDS: [
+    'The age at which pruning [removes the text](../arena.md#erasure-and-retention) of battles and feedback',
+    'Never',
+  ],
   PADDOCK_PRUNE_FAILED_SECONDS:
     'How long a submission stays `failed` before it is torn down (7 days). At most a year.',
   PADDOCK_CRASH_LIMIT:

@@ -154,5 +154,9 @@ function lazyArena(dependencies: ArenaDependencies): LocalArena {
     submitted: async (...given) => (await arena()).submitted(...given),
     addFeedback: async (...given) => (await arena()).addFeedback(...given),
     feedback: async (...given) => (await arena()).feedback(...given),
+    preferences: async (...given) => (await arena()).preferences(...given),
+    leftOut: async (...given) => (await arena()).leftOut(...given),
+    eraseUser: async (...given) => (await arena()).eraseUser(...given),
+    eraseWithoutUserId: async (...given) => (await arena()).eraseWithoutUserId(...given),
   };
 }

@@ -1,6 +1,8 @@
 // Every request that the pages make.
 import type {
   Battle,
+  BattleInput,
+  Erasure,
   Feedback,
   FeedbackInput,
   LeaderboardRow,
@@ -89,12 +91,19 @@ const submitTo = (path: string) => (body: object, key: string) =>
   ask<SubmissionRecord>('POST', path, { body, headers: { 'Idempotency-Key': key } });
 
 /** The addresses for download links, by name and format. */
-export const exportsOf = (label: string): Record<string, Record<string, string>> => ({
+export const exportsOf = (
+  label: string,
+  role: Identity['role'],
+): Record<string, Record<string, string>> => ({
   Leaderboard: {
     CSV: labelledAddress('/ratings?format=csv', label),
     JSON: labelledAddress('/ratings', label),
   },
-  Votes: { CSV: '/votes?format=csv', JSON: '/votes?format=json' },
+  Votes: {
+    CSV: '/votes?format=csv',
+    JSON: '/votes?format=json',
+    ...(role === 'operator' && { DPO: '/votes?format=dpo' }),
+  },
 });
 
 /** The addresses for a submission's download links, by name. */
@@ -128,7 +137,7 @@ export const client = {
   replies: (id: string, query: URLSearchParams, signal: AbortSignal) =>
     ask<ReplyPage>('GET', `${model(id)}/replies?${query.toString()}`, { signal }),
 
-  battle: (body: Conversation, signal: AbortSignal) =>
+  battle: (body: BattleInput, signal: AbortSignal) =>
     ask<Battle>('POST', '/battles', { body, signal }),
   vote: (id: string, winner: Winner) =>
     ask<BattleResult>('POST', `/battles/${encodeURIComponent(id)}/vote`, { body: { winner } }),
@@ -137,6 +146,14 @@ export const client = {
   feedback: (id: string, before: number | null, signal: AbortSignal) =>
     ask<Feedback>('GET', feedback(id) + (before === null ? '' : `?before=${before}`), { signal }),
   addFeedback: (id: string, body: FeedbackInput) => send('POST', feedback(id), { body }),
+  /** With a null user, all that the product sent without one. */
+  erase: (product: string, user: string | null) =>
+    ask<Erasure>(
+      'DELETE',
+      (user === null
+        ? '/conversations?without_user_id=true&'
+        : `/users/${encodeURIComponent(user)}?`) + new URLSearchParams({ product }).toString(),
+    ),
 
   /** Passes on the record, and the log after line `after`, until the connection ends. */
   async follow(

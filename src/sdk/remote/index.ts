@@ -1,4 +1,4 @@
-import type { Arena } from '../../arena/types';
+import type { Arena, Erasure } from '../../arena/types';
 import type { Config } from '../../config';
 import { saveExport } from '../../export/save';
 import { Refusal } from '../../platform/refusal';
@@ -167,6 +167,8 @@ function idempotencyHeader(key?: string): Record<string, string> {
 
 /** The key's developer is the voter. */
 function remoteArena(requests: Requests): Arena {
+  const erase = (path: string, options?: { product?: string }): Promise<Erasure> =>
+    requests.json({ method: 'DELETE', path, query: { ...options } });
   return {
     battle: (body, { signal } = {}) =>
       requests.json({ method: 'POST', path: '/battles', body, signal }),
@@ -179,6 +181,9 @@ function remoteArena(requests: Requests): Arena {
       requests.json({ method: 'POST', path: `/feedback/${segment(id)}`, body }),
     feedback: async (id, page) =>
       requests.json({ path: `/feedback/${segment(id)}`, query: { ...page } }),
+    preferences: (span) => requests.json({ path: '/preferences', query: { ...span } }),
+    eraseUser: async (id, options) => erase(`/users/${segment(id)}`, options),
+    eraseWithoutUserId: async (options) => erase('/conversations?without_user_id=true', options),
   };
 }
 

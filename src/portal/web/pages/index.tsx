@@ -2,6 +2,7 @@ import type { VNode } from 'preact';
 import {
   BATTLE,
   COMPARE,
+  ERASE,
   LEADERBOARD,
   SUBMISSIONS,
   SUBMIT,
@@ -13,6 +14,7 @@ import { Link, matchRoute, type Route, useAddress } from '../router';
 import { BattlePage } from './battle';
 import { ChatPage } from './chat';
 import { ComparePage } from './compare';
+import { ErasePage } from './erase';
 import { LeaderboardPage } from './leaderboard';
 import { SubmissionPage } from './submission';
 import { SubmissionsPage } from './submissions';
@@ -27,6 +29,7 @@ export const ROUTES: Route[] = [
   { path: SUBMIT_BLEND, page: () => <SubmitBlendPage /> },
   { path: BATTLE, menu: 'Battle', page: () => <BattlePage /> },
   { path: LEADERBOARD, menu: 'Leaderboard', page: () => <LeaderboardPage /> },
+  { path: ERASE, page: () => <ErasePage /> },
   { path: COMPARE, page: () => <ComparePage /> },
   { path: '/ui/submissions/:id', page: (id) => <SubmissionPage key={id} id={id} /> },
   { path: '/ui/submissions/:id/chat', page: (id) => <ChatPage key={id} id={id} /> },
