@@ -1,3 +1,4 @@
+import { describeTexts } from '../arena/erasure-wording';
 import {
   type DueTeardown,
   type Leftover,
@@ -6,7 +7,9 @@ import {
   MAX_PRUNED_AT_ONCE,
 } from '../capacity/pruning';
 import type { NameState } from '../capacity/resources';
+import { Refusal } from '../platform/refusal';
 import { jobName, profilerName } from '../platform/runtime/names';
+import { formatSeconds } from '../platform/units';
 import { takeoverId } from '../submission/ids';
 import { cancellation } from './context';
 import type { LongActivities } from './contract';
@@ -32,6 +35,28 @@ export function createPruning(
   async function stateOfJob(name: string): Promise<NameState> {
     const artifact = withoutSuffix(name, jobName(''));
     return artifact ? registry.artifacts.stateOfName(artifact) : 'unknown';
+  }
+
+  async function expireTexts(
+    dryRun: boolean,
+    pruned: Leftover[],
+    spared: Leftover[],
+  ): Promise<void> {
+    const seconds = config.PADDOCK_CONVERSATION_RETENTION_SECONDS;
+    if (seconds === undefined) return;
+    const before = Date.now() - seconds * 1000;
+    const expired = await registry.texts.expire(before, { dryRun, signal: cancellation() });
+    if (expired.battles + expired.feedback > 0) {
+      const reason = `it is over ${formatSeconds(seconds)} old`;
+      pruned.push({ kind: 'text', name: `of ${describeTexts(expired)}`, reason });
+    }
+    if (dryRun) return;
+    // In every round, so that one makes up for an earlier round that could not.
+    await registry.texts.purge().catch((error: unknown) => {
+      if (!(error instanceof Refusal)) throw error;
+      const reason = 'another program keeps them in use, so the next round will try again';
+      spared.push({ kind: 'text', name: "in the registry's files", reason });
+    });
   }
 
   return {
@@ -75,6 +100,8 @@ export function createPruning(
         }
       };
       if (installation === registry.installation) {
+        // First, so that an outage of the runtime or the store keeps no text past its time.
+        await expireTexts(!!dry_run, pruned, spared);
         const { jobs, services } = await runtime.list();
         // Jobs first, since one may still be writing its artifact.
         await sweep('job', jobs, stateOfJob, (name) => runtime.deleteJob(name));

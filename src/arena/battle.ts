@@ -4,8 +4,8 @@ import type { Config } from '../config';
 import { Refusal } from '../platform/refusal';
 import type { Registry } from '../registry';
 import type { SubmissionRecord } from '../submission/record';
-import { listDeployed } from './deployed';
-import { twoReplies } from './replies';
+import { isFromDoctor, listDeployed } from './deployed';
+import { twoReplies, type Answer } from './replies';
 import type { Battle } from './types';
 
 export interface ArenaDependencies {
@@ -34,11 +34,67 @@ interface Entrant {
   asleep?: boolean;
 }
 
+interface BattleOptions {
+  voter: string;
+  /** The hash of the product's user. */
+  user?: string;
+  /** Two submissions to ask, instead of drawing them. */
+  names?: string[];
+  signal?: AbortSignal;
+}
+
 export async function startBattle(
-  { config, registry, reply }: ArenaDependencies,
+  dependencies: ArenaDependencies,
   conversation: Conversation,
-  { voter, signal }: { voter: string; signal?: AbortSignal },
+  options: BattleOptions,
 ): Promise<Battle> {
+  const { config, registry } = dependencies;
+  const { voter, user, names } = options;
+  const order = names ? await resolveAim(dependencies, names) : await draw(dependencies);
+  const battle_id = await registry.battles.reserve(voter, { user, aimed: !!names });
+  try {
+    const [first, second] = await askInOrder(dependencies, order, conversation, options);
+    const [left, right] = Math.random() < 0.5 ? [first, second] : [second, first];
+    const replies = { left: left.text, right: right.text };
+    await registry.battles.fill(
+      battle_id,
+      { left: left.id, right: right.id, conversation, replies },
+      config.PADDOCK_BATTLE_EXPIRY_SECONDS,
+    );
+    return { battle_id, ...replies };
+  } catch (error) {
+    // If this fails too, the blank battle is deleted when it expires.
+    await registry.battles.cancel(battle_id).catch(() => undefined);
+    throw error;
+  }
+}
+
+/** The ids of the two submissions that a battle is aimed at. Refuses any that could not be drawn. */
+async function resolveAim(
+  { config, registry }: ArenaDependencies,
+  names: string[],
+): Promise<string[]> {
+  const records = await Promise.all(names.map((name) => registry.records.get(name)));
+  for (const record of records) {
+    const obstacle = obstacleTo(record, config.PADDOCK_SCORE_GATE);
+    if (!obstacle) continue;
+    throw new Refusal(
+      `${record.submission_id} ${obstacle}, so it cannot battle. Name another.`,
+      'conflict',
+    );
+  }
+  const ids = records.map(({ submission_id }) => submission_id);
+  if (ids[0] !== ids[1]) return ids;
+  throw new Refusal(`submissions names ${ids[0]} twice. Name two different ones.`);
+}
+
+function obstacleTo(record: SubmissionRecord, gated: boolean): string | undefined {
+  if (record.status !== 'deployed') return `is ${record.status}`;
+  if (isFromDoctor(record)) return "is the doctor's test model";
+  return mayBattle(record, gated) ? undefined : 'has not passed the family-friendly score';
+}
+
+async function draw({ config, registry }: ArenaDependencies): Promise<string[]> {
   const deployed = await listDeployed(registry);
   const entrants = deployed.filter((record) => mayBattle(record, config.PADDOCK_SCORE_GATE));
   const ids = entrants.map(({ submission_id }) => submission_id);
@@ -66,7 +122,16 @@ export async function startBattle(
     votes: totals.get(id) ?? 0,
     asleep: [id, ...members].some((one) => asleepIds.has(one)),
   }));
-  const [first, second] = await twoReplies(lineUp(candidates, Math.random), {
+  return lineUp(candidates, Math.random);
+}
+
+function askInOrder(
+  { config, registry, reply }: ArenaDependencies,
+  order: string[],
+  conversation: Conversation,
+  { voter, signal }: BattleOptions,
+): Promise<[Answer, Answer]> {
+  return twoReplies(order, {
     signal,
     seconds: config.PADDOCK_BATTLE_REPLY_SECONDS,
     ask: (id, stop, whileWaking) => reply(id, conversation, stop, whileWaking, voter),
@@ -80,14 +145,6 @@ export async function startBattle(
       });
     },
   });
-
-  const [left, right] = Math.random() < 0.5 ? [first, second] : [second, first];
-  const replies = { left: left.text, right: right.text };
-  const battle_id = await registry.battles.open(
-    { voter, left: left.id, right: right.id, conversation, replies },
-    config.PADDOCK_BATTLE_EXPIRY_SECONDS,
-  );
-  return { battle_id, ...replies };
 }
 
 /** Whether a submission may be shown to voters. With `gated`, it must have passed its scoring. */

@@ -3,16 +3,21 @@ import { yieldIfBusy } from '../platform/event-loop';
 import { mapping, parseOrRefuse } from '../platform/input/schema';
 import { Refusal } from '../platform/refusal';
 import { startBattle, type ArenaDependencies } from './battle';
+import { erase, hashUser } from './erasure';
 import { conversationId, toEntry } from './feedback';
 import {
+  battleInputSchema,
   FEEDBACK_PAGE,
   feedbackSchema,
-  keptConversation,
   parseRange,
+  PRODUCT,
+  userIdSchema,
   VOTE_PAGE,
+  VOTE_SPAN,
   voteSchema,
 } from './input';
 import { Leaderboard } from './leaderboard';
+import { noneLeftOut, readPreferences } from './preferences';
 import type { Contender, LocalArena } from './types';
 
 export function createArena(dependencies: ArenaDependencies): LocalArena {
@@ -26,8 +31,10 @@ export function createArena(dependencies: ArenaDependencies): LocalArena {
 
   return {
     async battle(given, { voter = OPERATOR, signal } = {}) {
-      const conversation = parseOrRefuse(keptConversation, given, 'The conversation');
-      return startBattle(dependencies, conversation, { voter, signal });
+      const parsed = parseOrRefuse(battleInputSchema, given, 'The conversation');
+      const { user_id, submissions: names, ...conversation } = parsed;
+      const user = user_id === undefined ? undefined : hashUser(registry, voter, user_id);
+      return startBattle(dependencies, conversation, { voter, user, names, signal });
     },
     async vote(battle_id, given, { voter = OPERATOR } = {}) {
       const { winner } = parseOrRefuse(voteSchema, { winner: given }, 'The vote');
@@ -36,6 +43,12 @@ export function createArena(dependencies: ArenaDependencies): LocalArena {
     },
     votes: async (page = {}) =>
       registry.votes.page(parseOrRefuse(mapping(VOTE_PAGE), page, 'The page')),
+    preferences: async (span = {}) =>
+      readPreferences(registry, parseOrRefuse(mapping(VOTE_SPAN), span, 'The page')),
+    leftOut: async ({ after, until }) => ({
+      ...noneLeftOut(),
+      ...(await registry.votes.countUnusable(after, until)),
+    }),
     leaderboard: async (range = {}) => leaderboard.byVotesIn(parseRange(range)),
     submitted: async (range = {}) => leaderboard.submittedIn(parseRange(range)),
 
@@ -45,8 +58,7 @@ export function createArena(dependencies: ArenaDependencies): LocalArena {
       if (status === 'failed') {
         throw new Refusal(`${id} failed, so nobody has chatted with it. Check the id.`, 'conflict');
       }
-      // Keyed by the installation's secret, so that trying names does not reveal the user.
-      const user = registry.serviceKey(JSON.stringify(['user', voter, user_id])).slice(0, 24);
+      const user = hashUser(registry, voter, user_id);
       const given_at = await registry.feedback.add(id, { ...said, user });
       return { conversation_id: conversationId({ ...said, user, given_at }) };
     },
@@ -65,5 +77,13 @@ export function createArena(dependencies: ArenaDependencies): LocalArena {
         next,
       };
     },
+
+    eraseUser: async (userId, options) =>
+      erase(registry, productOf(options), parseOrRefuse(userIdSchema, userId, 'user_id')),
+    eraseWithoutUserId: async (options) => erase(registry, productOf(options)),
   };
+}
+
+function productOf(options: unknown = {}): string {
+  return parseOrRefuse(mapping(PRODUCT), options, 'The options').product ?? OPERATOR;
 }

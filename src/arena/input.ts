@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { Conversation } from '../chat/conversation';
-import { conversationSchema } from '../chat/conversation-input';
+import { CONVERSATION_FIELDS, conversationSchema } from '../chat/conversation-input';
 import { refuseProblems } from '../platform/input/problems';
 import {
   whole,
@@ -10,6 +10,7 @@ import {
   label,
   mapping,
   parseOrRefuse,
+  stoppingEarly,
   text,
 } from '../platform/input/schema';
 import { labelSchema } from '../submission/labels';
@@ -19,23 +20,38 @@ import { WINNERS, type LeaderboardFilter } from './types';
 export const MAX_KEPT_LENGTH = 200_000;
 export const MAX_COMMENT_LENGTH = 2000;
 export const MAX_VOTES_A_PAGE = 10_000;
+export const MAX_VOTE_NUMBER = 2 ** 31 - 1;
 
 const DATE = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?)(Z|[-+ ]\d\d:?\d\d)?)?$/i;
 
-export const keptConversation = conversationSchema.superRefine(
-  ({ memory, prompt, chat_history }: Conversation, context) => {
-    const length = chat_history.reduce(
-      (sum, { sender, message }) => sum + sender.length + message.length,
-      memory.length + prompt.length,
-    );
-    if (length <= MAX_KEPT_LENGTH) return;
-    addProblem(
-      context,
-      `has ${length} characters, but the arena keeps ${MAX_KEPT_LENGTH} at most. ` +
-        'Leave out the oldest messages.',
-    );
-  },
-);
+export const userIdSchema = label(200);
+export const PRODUCT = { product: label(100).optional() };
+
+function checkKeptLength(
+  { memory, prompt, chat_history }: Conversation,
+  context: z.RefinementCtx,
+): void {
+  const length = chat_history.reduce(
+    (sum, { sender, message }) => sum + sender.length + message.length,
+    memory.length + prompt.length,
+  );
+  if (length <= MAX_KEPT_LENGTH) return;
+  addProblem(
+    context,
+    `has ${length} characters, but the arena keeps ${MAX_KEPT_LENGTH} at most. ` +
+      'Leave out the oldest messages.',
+  );
+}
+
+export const keptConversation = conversationSchema.superRefine(checkKeptLength);
+
+const TWO = { error: 'must be a list of two submissions' };
+
+export const battleInputSchema = mapping({
+  ...CONVERSATION_FIELDS,
+  user_id: userIdSchema.optional(),
+  submissions: stoppingEarly(z.array(label(200), TWO).length(2, TWO)).optional(),
+}).superRefine(checkKeptLength);
 
 export const voteSchema = mapping({ winner: choice(WINNERS) });
 
@@ -46,13 +62,14 @@ export const feedbackSchema = mapping({
   }),
   thumbs_up: flag(),
   text: text(MAX_COMMENT_LENGTH).default(''),
-  user_id: label(200).optional(),
+  user_id: userIdSchema.optional(),
 });
 
 export const VOTE_PAGE = {
-  after: whole(0, 2 ** 31 - 1).optional(),
+  after: whole(0, MAX_VOTE_NUMBER).optional(),
   limit: whole(1, MAX_VOTES_A_PAGE).optional(),
 };
+export const VOTE_SPAN = { after: VOTE_PAGE.after, until: VOTE_PAGE.after };
 export const FEEDBACK_PAGE = { before: whole(0, Number.MAX_SAFE_INTEGER).optional() };
 export const RANGE = {
   start_date: moment('00:00'),

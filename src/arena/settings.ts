@@ -12,6 +12,7 @@ import {
 export const ARENA_SETTINGS = {
   PADDOCK_BATTLE_REPLY_SECONDS: positive.max(...atMost(3600)).default(30),
   PADDOCK_BATTLE_EXPIRY_SECONDS: positive.max(...atMost(604_800)).default(3600),
+  PADDOCK_CONVERSATION_RETENTION_SECONDS: longSeconds.optional(),
   PADDOCK_RETIRE_INTERVAL_SECONDS: interval,
   PADDOCK_RETIRE_DRY_RUN: flag.default(false),
   PADDOCK_RETIRE_LOSING: flag.default(true),

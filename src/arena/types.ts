@@ -14,6 +14,13 @@ export const battleSchema = z.object({
 /** Two replies to one conversation. It does not say which submissions wrote them. */
 export type Battle = z.infer<typeof battleSchema>;
 
+export interface BattleInput extends Partial<Conversation> {
+  /** The product's own user, by which the battle can be erased. Only a hash of it is kept. */
+  user_id?: string;
+  /** Two to ask instead of drawing them. The vote counts in the ratings, but retires nobody. */
+  submissions?: string[];
+}
+
 const contender = z.object({ submission_id: z.string(), model_name: z.string() });
 export type Contender = z.infer<typeof contender>;
 
@@ -35,6 +42,51 @@ export const castVoteSchema = z.object({
 });
 /** `left` and `right` are submission ids. */
 export type Vote = z.infer<typeof castVoteSchema>;
+
+/** The votes after number `after`, up to and including number `until`. */
+export interface VoteSpan {
+  after?: number;
+  until?: number;
+}
+
+const messages = z.array(
+  z.object({ role: z.enum(['system', 'user', 'assistant']), content: z.string() }),
+);
+const preference = z.object({ prompt: messages, chosen: messages, rejected: messages });
+/** A vote in TRL's conversational form. */
+export type Preference = z.infer<typeof preference>;
+
+const leftOut = z.object({
+  ties: z.number(),
+  erased: z.number(),
+  expired: z.number(),
+  /** Votes that were written straight to the registry. */
+  without_battle: z.number(),
+});
+/** How many votes gave no preference, by reason. */
+export type LeftOut = z.infer<typeof leftOut>;
+
+export const preferencePageSchema = z.object({
+  preferences: z.array(preference),
+  /** Of this page's votes. */
+  left_out: leftOut,
+  /** The `after` of the next page, if there is one. */
+  next: z.number().nullable(),
+  /** The number of the vote at which the last page ends. */
+  last_vote: z.number(),
+});
+export type PreferencePage = z.infer<typeof preferencePageSchema>;
+
+export const erasureSchema = z.object({
+  product: z.string(),
+  battles: z.number(),
+  feedback: z.number(),
+  /** The product's battles that keep their text, and could be any user's. */
+  battles_without_user_id: z.number(),
+  /** False on PostgreSQL, whose files and log keep deleted rows until it reuses their space. */
+  files_purged: z.boolean(),
+});
+export type Erasure = z.infer<typeof erasureSchema>;
 
 /** ISO dates or times, in UTC unless they have an offset. Both ends count. */
 export interface DateRange {
@@ -125,7 +177,7 @@ export type Feedback = z.infer<typeof feedbackPageSchema>;
 export interface Arena {
   /** Replies from two different deployed submissions, unnamed and in random order. */
   battle(
-    conversation: Partial<Conversation>,
+    conversation: BattleInput,
     options?: { voter?: string; signal?: AbortSignal },
   ): Promise<Battle>;
   /** A battle takes one vote, from whoever started it, until it expires. */
@@ -134,6 +186,8 @@ export interface Arena {
   leaderboard(range?: LeaderboardFilter): Promise<LeaderboardRow[]>;
   /** In order, from the one after number `after`. `limit` is 1,000 unless given. */
   votes(page?: { after?: number; limit?: number }): Promise<Vote[]>;
+  /** For operators: a page of the votes that have a winner and their text, as training data. */
+  preferences(span?: VoteSpan): Promise<PreferencePage>;
   /** Replaces what the same user has said of the same conversation. */
   addFeedback(
     id: string,
@@ -141,10 +195,19 @@ export interface Arena {
     options?: { voter?: string },
   ): Promise<{ conversation_id: string }>;
   feedback(id: string, page?: { before?: number }): Promise<Feedback>;
+  /**
+   * Removes a user's conversations and comments, and keeps their votes and thumbs. `product` is the
+   * voter that sent them. Through a portal, only an operator may name another than the key's.
+   */
+  eraseUser(userId: string, options?: { product?: string }): Promise<Erasure>;
+  /** The same for all that the product sent without a `user_id`. */
+  eraseWithoutUserId(options?: { product?: string }): Promise<Erasure>;
 }
 
 /** What a portal needs beyond the public interface. */
 export interface LocalArena extends Arena {
   /** A row for each submission that was made in `range` and is deployed, rated or commented on. */
   submitted(range?: LeaderboardFilter): Promise<LeaderboardRow[]>;
+  /** What `preferences` would leave out of a whole span. It reads no text. */
+  leftOut(span: Required<VoteSpan>): Promise<LeftOut>;
 }

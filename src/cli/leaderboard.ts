@@ -1,10 +1,12 @@
 import { once } from 'node:events';
 import { Option, type Command } from 'commander';
 import { leaderboardCsv, exportVotes } from '../arena/exports';
+import { exportPreferences, type ExportSummary } from '../arena/preferences';
 import { rate, type Rating } from '../arena/ratings/ratings';
-import type { LeaderboardRow } from '../arena/types';
+import type { Arena, LeaderboardRow } from '../arena/types';
 import { readVotesFile } from '../arena/votes-file';
 import { csvLine } from '../platform/files/csv-writer';
+import { Refusal } from '../platform/refusal';
 import { formatLeaderboard } from './leaderboard-text';
 import { labelFilter } from './options';
 import { printJson, printable, withPaddock, type OutputOptions } from './session';
@@ -15,6 +17,10 @@ interface LeaderboardOptions extends OutputOptions {
   votes?: string;
   csv?: boolean;
   label?: string;
+}
+
+interface VotesOptions extends OutputOptions {
+  format?: 'csv' | 'json' | 'dpo';
 }
 
 export function addArenaCommands(program: Command): void {
@@ -35,14 +41,40 @@ export function addArenaCommands(program: Command): void {
     .description("export the arena's votes, oldest first")
     .option('--json', 'print an array of votes')
     .addOption(new Option('--csv', 'print CSV (the default)').conflicts('json'))
-    .action(({ json }: OutputOptions) =>
-      withPaddock(async ({ arena }) => {
-        for await (const text of await exportVotes(arena, json ? 'json' : 'csv', {})) {
-          if (!process.stdout.write(text)) await once(process.stdout, 'drain');
-        }
-        if (json) console.log();
-      }),
-    );
+    .addOption(
+      new Option('--format <name>', "dpo, for operators, is JSON Lines for TRL's DPOTrainer")
+        .choices(['csv', 'json', 'dpo'])
+        .conflicts('csv'),
+    )
+    .action(({ json, format = json ? 'json' : 'csv' }: VotesOptions) => {
+      if (json && format === 'csv') throw new Refusal('Give --json or --format csv, not both.');
+      return withPaddock(async ({ arena }) => {
+        if (format === 'dpo') return printPreferences(arena, json);
+        await printAll(await exportVotes(arena, format, {}));
+        if (format === 'json') console.log();
+      });
+    });
+}
+
+async function printAll(pieces: AsyncIterable<string>): Promise<void> {
+  for await (const text of pieces) {
+    if (!process.stdout.write(text)) await once(process.stdout, 'drain');
+  }
+}
+
+/** The summary goes to stderr, as JSON with `json`, so that stdout holds the data alone. */
+async function printPreferences(arena: Arena, json?: boolean): Promise<void> {
+  const { lines, summary } = await exportPreferences(arena);
+  await printAll(lines);
+  console.error(json ? JSON.stringify(summary) : formatSummary(summary));
+}
+
+function formatSummary({ exported, left_out, last_vote }: ExportSummary): string {
+  const { ties, erased, expired, without_battle } = left_out;
+  return (
+    `Exported ${exported} of ${last_vote} votes. Left out: ${ties} tied, ${erased} erased, ` +
+    `${expired} expired${without_battle > 0 ? `, ${without_battle} without a battle` : ''}.`
+  );
 }
 
 function print<Row extends Rating | LeaderboardRow>(

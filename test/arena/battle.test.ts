@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createArena } from '../../src/arena';
 import { twoReplies } from '../../src/arena/replies';
+import { readCandidates } from '../../src/arena/retirement/candidates';
 import { loadConfig } from '../../src/config';
 import { TooMany } from '../../src/platform/refusal';
 import { openRegistry, type Registry } from '../../src/registry';
@@ -116,6 +117,36 @@ describe('a battle', () => {
       onTheLeft.add(left.submission_id);
     }
     expect(onTheLeft).toEqual(new Set([newcomer, veteran]));
+  });
+
+  it('asks only the two that it is aimed at, and its vote rates them but retires neither', async () => {
+    const submissions = [await addRecord(registry, 'one'), await addRecord(registry, 'two')];
+    await addRecord(registry, 'other');
+    const onTheLeft = new Set();
+    for (let round = 0; round < 25; round++) {
+      const { battle_id } = await arena.battle({ submissions });
+      onTheLeft.add((await arena.vote(battle_id, 'left')).left.submission_id);
+    }
+    expect(onTheLeft).toEqual(new Set(submissions));
+    expect(await registry.votes.pairCounts()).toHaveLength(1);
+    expect(await registry.votes.totals(submissions)).toEqual(new Map());
+    const unjudged = { wins: 0, losses: 0, rating: null };
+    expect(await readCandidates(registry)).toMatchObject([unjudged, unjudged, unjudged]);
+  });
+
+  it('refuses an aim that it cannot follow, and asks no stand-in', async () => {
+    const good = await addRecord(registry, 'good');
+    await addRecord(registry, 'other');
+    for (const [submissions, cause] of [
+      [[good], 'must be a list of two'],
+      [[good, good], 'twice'],
+      [[good, 'none'], 'no submission'],
+      [[good, await addRecord(registry, 'resting', {}, 'inactive')], 'is inactive'],
+      [[good, await addRecord(registry, 'broken')], 'could answer'],
+    ] as [string[], string][]) {
+      await expect(arena.battle({ submissions })).rejects.toThrow(cause);
+    }
+    expect(await registry.texts.countUnnamed('operator')).toBe(0);
   });
 
   it('names nobody when it fails, and tells the one that failed in its log', async () => {

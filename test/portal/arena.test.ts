@@ -1,7 +1,9 @@
 import { recordVote } from '../../src/arena/queries/votes';
+import { parseConversation } from '../../src/chat/conversation-input';
 import { connect } from '../../src/client';
 import { loadConfig } from '../../src/config';
 import { openRegistry, type Registry } from '../../src/registry';
+import { runPaddock } from '../support/command';
 import { addRecord } from '../support/deployed';
 import { bearer, openPortal, type Caller, type Portal } from '../support/portal';
 import { scratchFolder } from '../support/scratch';
@@ -156,6 +158,53 @@ it('exports every vote, over several pages, and rates by the latest', async () =
   );
   expect((await bob.get('/leaderboard')).body[WEAK].num_wins).toBe(2001.5);
 }, 60_000);
+
+it("erases only a key's own users, unless an operator names the product", async () => {
+  const operator = portal.as(bearer((await portal.paddock.keys.create('operator')).key));
+  const user_id = 'é/?%'.repeat(50);
+  const path = `/users/${encodeURIComponent(user_id)}`;
+  const erase = async (caller: Caller, at: string) => (await caller.send('DELETE', at)).body;
+  for (const product of [ada, bob]) {
+    await product.post(`/feedback/${WEAK}`, { conversation, thumbs_up: true, user_id });
+    await product.post(`/feedback/${WEAK}`, { conversation, thumbs_up: true });
+  }
+  expect(await erase(ada, `${path}?product=bob`)).toMatchObject({ kind: 'forbidden' });
+  for (const vague of ['/users/', `${path}?product=`, '/conversations?without_user_id=false']) {
+    expect(await erase(ada, vague)).toHaveProperty('error');
+  }
+  expect(await erase(ada, path)).toMatchObject({ product: 'ada', feedback: 1, files_purged: true });
+  expect(await erase(operator, path)).toMatchObject({ product: 'operator', feedback: 0 });
+  expect(await erase(operator, `${path}?product=bob`)).toMatchObject({ feedback: 1 });
+  const remote = await connect({ env: { PADDOCK_URL: portal.url, PADDOCK_KEY: adasKey } });
+  expect(await remote.arena.eraseUser(user_id)).toMatchObject({ product: 'ada', feedback: 0 });
+  expect(await remote.arena.eraseWithoutUserId()).toMatchObject({ feedback: 1 });
+  await remote.close();
+  const { thumbs_up, feedback } = (await operator.get(`/feedback/${WEAK}`)).body;
+  expect([thumbs_up, Object.keys(feedback).length]).toEqual([4, 1]);
+});
+
+it('gives operators alone the training data, and says what it left out', async () => {
+  const { key } = await portal.paddock.keys.create('operator');
+  const after = await registry.votes.latest();
+  for (const winner of ['right', 'tie'] as const) {
+    const battle = { voter: 'ada', left: STRONG, right: WEAK, replies: { left: 'L', right: 'R' } };
+    const id = await registry.battles.open({ ...battle, conversation: parseConversation({}) }, 60);
+    await registry.battles.vote(id, 'ada', winner);
+  }
+  for (const path of ['/votes?format=dpo', '/preferences']) {
+    expect((await ada.get(path)).status).toBe(403);
+  }
+  const { body, headers } = await portal
+    .as(bearer(key))
+    .get(`/votes?format=dpo&after=${after - 1}`);
+  expect(JSON.parse(body)).toMatchObject({ chosen: [{ content: 'R' }] });
+  expect(headers['x-paddock-left-out']).toBe('ties=1, erased=0, expired=0, without_battle=1');
+  const env = { PADDOCK_URL: portal.url, PADDOCK_KEY: key };
+  expect(await runPaddock(env, 'votes', '--format', 'dpo')).toMatchObject({
+    stdout: body,
+    stderr: expect.stringContaining(`Exported 1 of ${after + 2} votes. Left out: 2 tied`),
+  });
+});
 
 it('answers the remote SDK as it does the local one', async () => {
   const remote = await connect({ env: { PADDOCK_URL: portal.url, PADDOCK_KEY: adasKey } });

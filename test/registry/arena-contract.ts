@@ -1,6 +1,8 @@
 import { jest } from '@jest/globals';
+import { sql } from 'kysely';
 import { parseConversation } from '../../src/chat/conversation-input';
 import { loadConfig } from '../../src/config';
+import { up as addErasure } from '../../src/platform/database/migrations/020-erasure';
 import { openRegistry, type Registry } from '../../src/registry';
 
 const conversation = parseConversation({ memory: "NUL \0, a quote ' and half a pair \ud83d" });
@@ -102,6 +104,73 @@ export function describeArenaRegistry(name: string, freshSettings: () => Promise
       const page = await first.votes.page({ after: 5, limit: 2 });
       expect(page.map(({ number }) => number)).toEqual([6, 7]);
       expect(await second.votes.latest()).toBe(8);
+    });
+
+    it('erases one user, expires the old, and says why votes have no text', async () => {
+      const { battles, feedback, texts, votes } = first;
+      const talk = async (user: string, winner?: 'left' | 'tie', voter = 'ada') => {
+        const id = await battles.reserve(voter, { user });
+        await battles.fill(id, BATTLE, 600);
+        if (winner) await battles.vote(id, voter, winner);
+        await feedback.add('a', { user, conversation, thumbs_up: true, text: user });
+        return id;
+      };
+      setClock('2025-03-01T12:00:00Z');
+      await talk('old', 'left');
+      setClock('2025-03-01T12:05:00Z');
+      const [unvoted] = [await talk('u'), await talk('u', 'left'), await talk('v', 'tie')];
+      await talk('v', 'left');
+      await votes.add({ left: 'a', right: 'b', winner: 'left' });
+      const counts = () => Promise.all([votes.pairCounts(), votes.page(), feedback.thumbs()]);
+      const before = await counts();
+
+      expect(await texts.erase('ada', 'u')).toEqual({ battles: 2, feedback: 1 });
+      expect(await texts.erase('ada', 'u')).toEqual({ battles: 0, feedback: 0 });
+      expect(await second.battles.find(unvoted)).toBeUndefined();
+      for (const dryRun of [true, false]) {
+        const expired = await texts.expire(Date.now() - 60_000, { dryRun });
+        expect(expired).toEqual({ battles: 1, feedback: 1 });
+      }
+      expect(await counts()).toEqual(before);
+      expect((await feedback.page('a')).items).toMatchObject([{ text: 'v' }]);
+      expect(await votes.decidedBattles(0, 5)).toHaveLength(1);
+      const left = { ties: 1, erased: 1, expired: 1, without_battle: 1 };
+      expect(await votes.countUnusable(0, 5)).toEqual(left);
+    });
+
+    it('erases and expires rows of the first release, from before and during an upgrade', async () => {
+      const db = first.votes['db'];
+      const run = (statement: string) => sql.raw(statement).execute(db);
+      const user = 'f'.repeat(24);
+      const addOld = async (n: number) => {
+        const content = JSON.stringify({ conversation, text: 'x', user });
+        await sql`insert into feedback (submission_id, subject, given_at, thumbs_up, content)
+          values ('a', ${`s${n}`}, ${n}, 1, ${content})`.execute(db);
+        await run(`insert into battles (battle_id, voter, left_id, right_id, content)
+          values ('${n}', 'ada', 'a', 'b', '{}')`);
+        await run(`insert into votes (number, timestamp, left_id, right_id, winner, battle_id)
+          values (${n}, '2025-01-01', 'a', 'b', 'left', '${n}')`);
+      };
+      for (const table of ['battles', 'feedback']) {
+        for (const by of ['user', 'age']) await run(`drop index ${table}_by_${by}`);
+        for (const name of ['user_hash', 'removed']) await run(`alter table ${table} drop ${name}`);
+      }
+      for (const table of ['battles', 'votes']) await run(`alter table ${table} drop aimed`);
+      await run('alter table battles drop started_at');
+      await addOld(1);
+      await addErasure(db as never);
+      await addOld(2);
+
+      const hashes = await db
+        .selectFrom('feedback')
+        .select('user_hash')
+        .orderBy('given_at')
+        .execute();
+      expect(hashes).toEqual([{ user_hash: user }, { user_hash: null }]);
+      expect(await first.texts.erase('ada', user)).toEqual({ battles: 0, feedback: 2 });
+      expect(await first.texts.countUnnamed('ada')).toBe(2);
+      expect(await first.texts.expire(Date.now() - 60_000)).toMatchObject({ battles: 1 });
+      expect(await first.texts.expire(Date.now() + 60_000)).toMatchObject({ battles: 1 });
     });
 
     it("keeps remarks of one moment apart, and replaces a user's own", async () => {

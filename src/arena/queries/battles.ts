@@ -3,7 +3,14 @@ import type { Conversation } from '../../chat/conversation';
 import { timestamp, type Database } from '../../platform/database/tables';
 import { Refusal } from '../../platform/refusal';
 import type { Vote, Winner } from '../types';
+import { BLANK_BATTLE } from './texts';
 import { recordVote } from './votes';
+
+interface Origin {
+  /** The hash of the product's user. */
+  user?: string;
+  aimed?: boolean;
+}
 
 interface StoredBattle {
   voter: string;
@@ -13,23 +20,55 @@ interface StoredBattle {
   replies: { left: string; right: string };
 }
 
-/** A battle is kept for good once it has its vote, and is otherwise deleted after it expires. */
+/** Longer than any battle waits for its replies. */
+const RESERVED_SECONDS = 2 * 86_400;
+
+/** A battle is kept once it has its vote, and is otherwise deleted after it expires. */
 export class Battles {
   constructor(private readonly db: Database) {}
 
   /** Returns the battle's id, which is random. */
-  async open({ voter, left, right, ...content }: StoredBattle, seconds: number): Promise<string> {
+  async open(battle: StoredBattle, seconds: number): Promise<string> {
+    const battleId = await this.reserve(battle.voter);
+    await this.fill(battleId, battle, seconds);
+    return battleId;
+  }
+
+  /** A blank battle, so that an erasure also finds one whose replies are still being written. */
+  async reserve(voter: string, { user, aimed }: Origin = {}): Promise<string> {
     const battle_id = randomUUID();
     await this.db.deleteFrom('battles').where('expires_at', '<=', timestamp()).execute();
     await this.db
       .insertInto('battles')
       .values({
-        ...{ battle_id, voter, left_id: left, right_id: right },
-        expires_at: timestamp(Date.now() + seconds * 1000),
-        content: JSON.stringify(content),
+        ...{ battle_id, voter, left_id: '', right_id: '', content: BLANK_BATTLE },
+        ...{ user_hash: user ?? null, aimed: aimed ? 1 : null, started_at: timestamp() },
+        expires_at: timestamp(Date.now() + RESERVED_SECONDS * 1000),
       })
       .execute();
     return battle_id;
+  }
+
+  /** Opens a reserved battle to its vote. Refuses, and stores nothing, if it has been erased. */
+  async fill(
+    battleId: string,
+    { left, right, conversation, replies }: Omit<StoredBattle, 'voter'>,
+    seconds: number,
+  ): Promise<void> {
+    const { numUpdatedRows } = await this.db
+      .updateTable('battles')
+      .set({
+        ...{ left_id: left, right_id: right, content: JSON.stringify({ conversation, replies }) },
+        expires_at: timestamp(Date.now() + seconds * 1000),
+      })
+      .where('battle_id', '=', battleId)
+      .executeTakeFirstOrThrow();
+    if (Number(numUpdatedRows) > 0) return;
+    throw new Refusal('This battle was erased before its replies came. Start another.', 'conflict');
+  }
+
+  async cancel(battleId: string): Promise<void> {
+    await this.db.deleteFrom('battles').where('battle_id', '=', battleId).execute();
   }
 
   async find(battleId: string): Promise<(StoredBattle & { voted: boolean }) | undefined> {
@@ -63,9 +102,12 @@ export class Battles {
         .set({ expires_at: null })
         .where((is) => is.and({ battle_id: battleId, voter }))
         .where('expires_at', '>', timestamp())
-        .returning(['left_id as left', 'right_id as right'])
+        .returning(['left_id as left', 'right_id as right', 'aimed'])
         .executeTakeFirst();
-      return sides && recordVote(transaction, { ...sides, winner, voter }, battleId);
+      return (
+        sides &&
+        recordVote(transaction, { ...sides, aimed: !!sides.aimed, winner, voter }, battleId)
+      );
     });
     if (vote) return vote;
 

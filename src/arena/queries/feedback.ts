@@ -33,7 +33,11 @@ export class FeedbackItems {
     const subject = createHash('sha256')
       .update(JSON.stringify([content.user, content.conversation]))
       .digest('hex');
-    const said = { thumbs_up: Number(thumbs_up), content: JSON.stringify(content) };
+    const said = {
+      thumbs_up: Number(thumbs_up),
+      content: JSON.stringify(content),
+      user_hash: content.user,
+    };
     return exclusively(this.db, `feedback/${submission_id}`, async (transaction) => {
       const { last } = await transaction
         .selectFrom('feedback')
@@ -55,13 +59,13 @@ export class FeedbackItems {
     });
   }
 
-  /** Newest first, bounded by both number and length. `next` is the next page's `before`. */
+  /** Those with text, newest first, bounded by number and length. `next` is the next `before`. */
   async page(
     id: string,
     before = Number.MAX_SAFE_INTEGER,
   ): Promise<{ items: StoredFeedbackItem[]; next: number | null }> {
     const own = this.db.selectFrom('feedback').selectAll().where('submission_id', '=', id);
-    const newest = own.orderBy('given_at', 'desc').limit(BATCH);
+    const newest = own.where('removed', 'is', null).orderBy('given_at', 'desc').limit(BATCH);
     const items: StoredFeedbackItem[] = [];
     for (let next = before, length = 0, messages = 0; ;) {
       const rows = await newest.where('given_at', '<', next).execute();

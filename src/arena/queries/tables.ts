@@ -2,6 +2,9 @@ import type { Json } from '../../platform/database/tables';
 import type { PairCount } from '../ratings/ratings';
 import type { Winner } from '../types';
 
+/** Why a row has lost its text. */
+export type Removal = 'erased' | 'expired';
+
 declare module '../../platform/database/tables' {
   interface Tables {
     uses: { submission_id: string; used_at: string };
@@ -13,6 +16,12 @@ declare module '../../platform/database/tables' {
       /** Null once it has its vote. */
       expires_at: string | null;
       content: Json;
+      /** Null if the product named no user. */
+      user_hash: string | null;
+      started_at: string | null;
+      removed: Removal | null;
+      /** 1 if its voter chose the two submissions. */
+      aimed: number | null;
     };
     votes: {
       number: number;
@@ -23,6 +32,7 @@ declare module '../../platform/database/tables' {
       battle_id: string | null;
       /** Null if a portal of the first release took it during an upgrade. */
       voter: string | null;
+      aimed: number | null;
     };
     /** Those that have given no reply in a battle, until retirement has looked into it. */
     missed_battles: { submission_id: string };
@@ -35,6 +45,8 @@ declare module '../../platform/database/tables' {
       given_at: number;
       thumbs_up: number;
       content: Json;
+      user_hash: string | null;
+      removed: Removal | null;
     };
   }
 }

@@ -2,11 +2,17 @@ import { sql } from 'kysely';
 import { OPERATOR } from '../../platform/access/identity';
 import { count, timestamp, type Database } from '../../platform/database/tables';
 import type { PairCount } from '../ratings/ratings';
-import type { DateRange, Vote, Winner } from '../types';
+import type { DateRange, LeftOut, Vote, Winner } from '../types';
 
-type NewVote = Pick<Vote, 'left' | 'right' | 'winner'> & { voter?: string };
+type NewVote = Pick<Vote, 'left' | 'right' | 'winner'> & { voter?: string; aimed?: boolean };
 
-export type VoteFilter = (vote: { left: string; right: string; voter: string | null }) => boolean;
+export type VoteFilter = (vote: {
+  left: string;
+  right: string;
+  voter: string | null;
+  /** 1 if the voter chose the two submissions. */
+  aimed: number | null;
+}) => boolean;
 
 /** A vote, from the side of one of its two submissions. */
 interface Outcome {
@@ -44,7 +50,7 @@ export class Votes {
   async of(id: string, after = 0, counts: VoteFilter = () => true): Promise<Outcome[]> {
     const later = this.db
       .selectFrom('votes')
-      .select([...COLUMNS, 'voter'])
+      .select([...COLUMNS, 'voter', 'aimed'])
       .where('number', '>', after);
     const votes = await later
       .where('left_id', '=', id)
@@ -55,6 +61,39 @@ export class Votes {
       ...{ number, timestamp, opponent: left === id ? right : left },
       outcome: winner === 'tie' ? 0.5 : (winner === 'left') === (left === id) ? 1 : 0,
     }));
+  }
+
+  /** The battles with a winner and their text, of the votes after number `after`, up to `until`. */
+  decidedBattles(after: number, until: number): Promise<{ winner: Winner; content: string }[]> {
+    return this.db
+      .selectFrom('votes')
+      .innerJoin('battles', 'battles.battle_id', 'votes.battle_id')
+      .select(['winner', 'content'])
+      .where((is) => is.between('number', after + 1, until))
+      .where('winner', '<>', 'tie')
+      .where('removed', 'is', null)
+      .orderBy('number')
+      .execute();
+  }
+
+  /** The votes that `decidedBattles` leaves out, by the first reason that applies. */
+  async countUnusable(after: number, until: number): Promise<Partial<LeftOut>> {
+    const counts: Partial<LeftOut> = {};
+    for (let from = after; from < until; from += VOTES_A_STEP) {
+      const { rows } = await sql<{ reason: keyof LeftOut | null; times: number | string }>`
+        select count(*) as times, case
+          when winner = 'tie' then 'ties'
+          when battles.battle_id is null then 'without_battle'
+          else removed end as reason
+        from votes left join battles on battles.battle_id = votes.battle_id
+        where number > ${from} and number <= ${Math.min(until, from + VOTES_A_STEP)}
+        group by reason
+      `.execute(this.db);
+      for (const { reason, times } of rows) {
+        if (reason) counts[reason] = (counts[reason] ?? 0) + Number(times);
+      }
+    }
+    return counts;
   }
 
   /** For each submission that has votes: its developer, and those of its members at any depth. */
@@ -74,7 +113,7 @@ export class Votes {
     return owners;
   }
 
-  /** How many votes each of `ids` has had. One that has had none is left out. */
+  /** How many votes each of `ids` has had in drawn battles. One that has had none is left out. */
   async totals(ids: string[]): Promise<Map<string, number>> {
     if (ids.length === 0) return new Map();
     const query = this.db.selectFrom('vote_totals').selectAll().where('submission_id', 'in', ids);
@@ -106,12 +145,13 @@ export class Votes {
     const grouped = within
       .select(({ fn }) => ['left_id', 'right_id', 'winner', fn.countAll().as('times')])
       .groupBy(['left_id', 'right_id', 'winner'])
-      .$if(!!counts, (query) => query.select('voter').groupBy('voter'));
+      .$if(!!counts, (query) => query.select(['voter', 'aimed']).groupBy(['voter', 'aimed']));
     const pairs = new Map<string, PairCount>();
     for (let from = 0, last = await this.latest(); from < last; from += VOTES_A_STEP) {
       const step = grouped.where((is) => is.between('number', from + 1, from + VOTES_A_STEP));
-      for (const { left_id, right_id, winner, voter = null, times } of await step.execute()) {
-        if (counts && !counts({ left: left_id, right: right_id, voter })) continue;
+      for (const row of await step.execute()) {
+        const { left_id, right_id, winner, voter = null, aimed = null, times } = row;
+        if (counts && !counts({ left: left_id, right: right_id, voter, aimed })) continue;
         const more = asPair(left_id, right_id, winner, Number(times));
         const key = `${more.a}\n${more.b}`;
         const pair = pairs.get(key);
@@ -143,13 +183,21 @@ export class Votes {
 /** The counter's lock makes votes commit in the order of their numbers, so a reader misses none. */
 export async function recordVote(
   transaction: Database,
-  { left, right, winner, voter = OPERATOR }: NewVote,
+  { left, right, winner, voter = OPERATOR, aimed }: NewVote,
   battle_id: string | null,
 ): Promise<Vote> {
   const stamp = { number: await count(transaction, 'votes/number'), timestamp: timestamp() };
   await transaction
     .insertInto('votes')
-    .values({ ...stamp, left_id: left, right_id: right, winner, battle_id, voter })
+    .values({
+      ...stamp,
+      left_id: left,
+      right_id: right,
+      winner,
+      battle_id,
+      voter,
+      aimed: aimed ? 1 : null,
+    })
     .execute();
   await transaction
     .insertInto('pair_counts')
@@ -162,6 +210,8 @@ export async function recordVote(
       }),
     )
     .execute();
+  // These totals weigh the draw, so aimed votes would let anyone keep a newcomer out of battles.
+  if (aimed) return { ...stamp, left, right, winner };
   await transaction
     .insertInto('vote_totals')
     .values([left, right].map((submission_id) => ({ submission_id, votes: 1 })))

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { mkdir, realpath } from 'node:fs/promises';
 import path from 'node:path';
 import {
@@ -37,6 +38,10 @@ export async function openSqlite(given: string): Promise<Connection> {
   return { db, close: () => (leaveAsLast() ? db.destroy() : Promise.resolve()) };
 }
 
+export const BUSY_TIMEOUT_MS = 10_000;
+/** The `user_version` of a file in which deleted rows have been overwritten since it was built. */
+export const ALWAYS_OVERWRITTEN = 1;
+
 const MAX_STATEMENTS = 500;
 
 /** Kysely prepares every query anew, which takes longer than running most of them. */
@@ -44,6 +49,8 @@ function reusingStatements(connection: SqliteDatabase): SqliteDatabase {
   const statements = new Map<string, SqliteStatement>();
   return {
     prepare(text) {
+      // Many pragmas act when they are prepared, and not when they are run.
+      if (text.startsWith('pragma')) return connection.prepare(text);
       if (statements.size >= MAX_STATEMENTS) statements.clear();
       const statement = statements.get(text) ?? connection.prepare(text);
       statements.set(text, statement);
@@ -71,13 +78,16 @@ class YieldingDialect extends SqliteDialect {
 function connect(file: string): Promise<Database> {
   // Kysely's migrator neither locks SQLite nor runs its migrations in a transaction.
   return withLock(`${file}.lock`, async () => {
+    const isNew = !existsSync(file);
     const connection = new Sqlite(file);
-    connection.exec('pragma busy_timeout = 10000; pragma journal_mode = wal');
+    connection.exec(`pragma busy_timeout = ${BUSY_TIMEOUT_MS}; pragma journal_mode = wal`);
+    connection.exec('pragma secure_delete = on');
     const database = reusingStatements(connection);
     const db: Database = new Kysely({ dialect: new YieldingDialect({ database }) });
     try {
       await sql`begin immediate`.execute(db);
       await migrate(db);
+      if (isNew) connection.exec(`pragma user_version = ${ALWAYS_OVERWRITTEN}`);
       await sql`commit`.execute(db);
       return db;
     } catch (error) {

@@ -3,22 +3,30 @@ import type { FastifyReply } from 'fastify';
 import { z } from 'zod';
 import { exportVotes, leaderboardCsv } from '../../arena/exports';
 import {
-  keptConversation,
+  battleInputSchema,
   voteSchema,
+  PRODUCT,
+  VOTE_SPAN,
   RANGE,
   VOTE_PAGE,
   FEEDBACK_PAGE,
   feedbackSchema,
+  MAX_VOTE_NUMBER,
 } from '../../arena/input';
+import { exportPreferences } from '../../arena/preferences';
 import {
   battleResultSchema,
+  erasureSchema,
+  preferencePageSchema,
   battleSchema,
   castVoteSchema,
   leaderboardRowSchema,
   type LeaderboardRow,
   feedbackPageSchema,
 } from '../../arena/types';
-import { choice } from '../../platform/input/schema';
+import type { Identity } from '../../platform/access/identity';
+import { choice, flag, mapping } from '../../platform/input/schema';
+import { Refusal } from '../../platform/refusal';
 import { controls } from '../ownership';
 import { MAX_CHAT_BODY_BYTES, parameters } from '../requests';
 import type { Api } from '../route';
@@ -40,9 +48,9 @@ export function addArenaRoutes(api: Api): void {
   api.route({
     method: 'POST',
     path: '/battles',
-    summary: 'Replies from two deployed submissions, unnamed and in random order',
+    summary: 'Replies from two deployed submissions, drawn or chosen, unnamed and in random order',
     maxBodyBytes: MAX_CHAT_BODY_BYTES,
-    body: keptConversation,
+    body: battleInputSchema,
     response: battleSchema,
     handle: ({ caller, body, signal }) =>
       arena.battle(body, { voter: caller.developer_uid, signal }),
@@ -74,15 +82,73 @@ export function addArenaRoutes(api: Api): void {
   api.route({
     method: 'GET',
     path: '/votes',
-    summary: 'The votes in order, as JSON or CSV: all of them, unless `limit` is given',
-    query: parameters({ ...VOTE_PAGE, format }),
+    summary:
+      'The votes in order, as JSON, CSV or, for operators, training data (`dpo`): all of them, ' +
+      'unless `limit` is given',
+    query: parameters({ ...VOTE_PAGE, format: choice(['json', 'csv', 'dpo']).default('json') }),
     response: z.array(castVoteSchema),
-    async handle({ query: { format, ...page }, reply }) {
+    async handle({ caller, query: { format, ...page }, reply }) {
+      if (format === 'dpo') return sendPreferences(caller, page, reply);
       const pieces = await exportVotes(arena, format, page);
       if (format === 'csv') sendAsCsv(reply, 'votes');
       else void reply.type('application/json; charset=utf-8');
       return Readable.from(pieces, { objectMode: false });
     },
+  });
+
+  async function sendPreferences(
+    caller: Identity,
+    { after = 0, limit }: { after?: number; limit?: number },
+    reply: FastifyReply,
+  ): Promise<Readable> {
+    if (caller.role !== 'operator') {
+      throw new Refusal("Only an operator may export users' conversations.", 'forbidden');
+    }
+    const until = limit && Math.min(after + limit, MAX_VOTE_NUMBER);
+    const { lines, summary } = await exportPreferences(arena, { after, until });
+    const leftOut = await arena.leftOut({ after, until: summary.last_vote });
+    void reply.type('application/x-ndjson; charset=utf-8').headers({
+      'content-disposition': 'attachment; filename="votes-dpo.jsonl"',
+      'x-paddock-left-out': Object.entries(leftOut)
+        .map(([reason, count]) => `${reason}=${count}`)
+        .join(', '),
+      'x-paddock-last-vote': summary.last_vote,
+    });
+    return Readable.from(lines, { objectMode: false });
+  }
+
+  api.route({
+    method: 'GET',
+    path: '/preferences',
+    summary: 'A page of the votes as training data, and how many of its votes were left out',
+    audience: 'operator',
+    query: parameters(VOTE_SPAN),
+    response: preferencePageSchema,
+    handle: ({ query }) => arena.preferences(query),
+  });
+
+  api.route({
+    method: 'DELETE',
+    path: '/users/:user_id',
+    summary: "Erase a user's conversations and comments, and keep their votes and thumbs",
+    // Not `parameters`, which would take an empty product for the caller's own.
+    query: mapping(PRODUCT),
+    response: erasureSchema,
+    handle: ({ caller, query, request }) =>
+      arena.eraseUser((request.params as { user_id: string }).user_id, productOf(caller, query)),
+  });
+
+  // Not under /users, where an id that is empty by mistake would reach it.
+  api.route({
+    method: 'DELETE',
+    path: '/conversations',
+    summary: 'Erase the conversations and comments that a product sent without a `user_id`',
+    query: mapping({
+      ...PRODUCT,
+      without_user_id: flag().refine(Boolean, { error: 'must be true.' }),
+    }),
+    response: erasureSchema,
+    handle: ({ caller, query }) => arena.eraseWithoutUserId(productOf(caller, query)),
   });
 
   for (const path of ['/leaderboard', '/latest_leaderboard']) {
@@ -128,6 +194,17 @@ export function addArenaRoutes(api: Api): void {
     handle: async ({ caller, id, query }) =>
       arena.feedback(id, controls(caller, await api.paddock.get(id)) ? query : { before: 0 }),
   });
+}
+
+function productOf(
+  { developer_uid, role }: Identity,
+  { product = developer_uid }: { product?: string },
+): { product: string } {
+  if (product === developer_uid || role === 'operator') return { product };
+  throw new Refusal(
+    `Only ${product} or an operator may erase the users of ${product}.`,
+    'forbidden',
+  );
 }
 
 function forChaiverse(row: LeaderboardRow): [string, z.infer<typeof chaiverseRow>] {

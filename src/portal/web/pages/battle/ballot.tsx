@@ -90,7 +90,7 @@ function Outcome({ winner }: BattleResult): VNode {
   return (
     <>
       Your vote is on the <Link to={LEADERBOARD}>leaderboard</Link>. The chat goes on from reply{' '}
-      {LETTERS[winner === 'right' ? 'right' : 'left']}, with a new draw of models.
+      {LETTERS[winner === 'right' ? 'right' : 'left']}, with a new draw.
     </>
   );
 }

@@ -1,14 +1,14 @@
 import type { VNode } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { Battle, BattleResult, Winner } from '../../../../arena/types';
-import { SUBMIT } from '../../addresses';
+import { BATTLE, ERASE, SUBMIT } from '../../addresses';
 import { client, asRequestError, type RequestError } from '../../client';
 import { Composer } from '../../parts/conversation/composer';
 import { PersonaCard, useCharacter, type Character } from '../../parts/conversation/persona';
 import { Transcript } from '../../parts/conversation/transcript';
 import { conversationOf, type Turn } from '../../parts/conversation/turns';
-import { Card, Page, Empty, Loading, Problem } from '../../parts/page';
-import { Link } from '../../router';
+import { Card, Page, Empty, Loading, Notice, Problem } from '../../parts/page';
+import { Link, useAddress } from '../../router';
 import { useRequest, useStoppable } from '../../use-request';
 import { Ballot } from './ballot';
 
@@ -34,11 +34,25 @@ interface Battles extends State {
 
 export function BattlePage(): VNode {
   const { value, error, reload } = useRequest('', (signal) => client.search(DEPLOYED, signal));
+  const ids = useAddress().searchParams.getAll('id');
+  const aim = ids.length > 0 ? ids : undefined;
   return (
-    <Page title="Battle" lead="Two unnamed models answer you. Pick the better reply.">
+    <Page
+      title="Battle"
+      lead="Two unnamed models answer you. Pick the better reply."
+      actions={<Link to={ERASE}>Erase conversations</Link>}
+    >
+      {aim && (
+        <Notice tone="info">
+          <p>
+            Only {aim.join(' and ')} answer, in random order. These votes count in the ratings, but
+            retire neither. <Link to={BATTLE}>Draw from all models</Link>
+          </p>
+        </Notice>
+      )}
       {error && <Problem error={error} onRetry={reload} />}
       {!value && !error && <Loading what="the arena" />}
-      {value && (value.total < 2 ? <TooFew count={value.total} /> : <Arena />)}
+      {value && (value.total < 2 ? <TooFew count={value.total} /> : <Arena aim={aim} />)}
     </Page>
   );
 }
@@ -54,11 +68,11 @@ function TooFew({ count }: { count: number }): VNode {
   );
 }
 
-function Arena(): VNode {
+function Arena({ aim }: { aim?: string[] }): VNode {
   const character = useCharacter();
   const { persona, opening } = character;
   const box = useRef<HTMLDivElement>(null);
-  const battles = useBattles(character);
+  const battles = useBattles(character, aim);
   const { turns, battle, verdict, isWaiting = false } = battles;
   const isSettled = turns.length > 0 && !isWaiting;
   const isVoting = !!battle && !verdict;
@@ -101,7 +115,7 @@ function Arena(): VNode {
   );
 }
 
-function useBattles({ persona, opening }: Character): Battles {
+function useBattles({ persona, opening }: Character, submissions?: string[]): Battles {
   const [state, setState] = useState<State>({ turns: [] });
   const { begin, stop } = useStoppable();
 
@@ -109,10 +123,8 @@ function useBattles({ persona, opening }: Character): Battles {
     const signal = begin();
     setState({ turns, isWaiting: true });
     try {
-      setState({
-        turns,
-        battle: await client.battle(conversationOf(persona, [...opening, ...turns]), signal),
-      });
+      const conversation = conversationOf(persona, [...opening, ...turns]);
+      setState({ turns, battle: await client.battle({ ...conversation, submissions }, signal) });
     } catch (error) {
       setState({ turns, error: signal.aborted ? undefined : asRequestError(error) });
     }

@@ -1,12 +1,13 @@
 import { Fragment, type VNode } from 'preact';
 import type { LeaderboardRow } from '../../../../arena/types';
-import { BATTLE, labelledAddress, LEADERBOARD, SUBMIT } from '../../addresses';
+import { BATTLE, battleAddress, labelledAddress, LEADERBOARD, SUBMIT } from '../../addresses';
 import { client, exportsOf } from '../../client';
 import { ScatterChart } from '../../parts/chart/scatter';
 import { type Choice, CompareBar, useChoice } from '../../parts/choice';
 import { Field } from '../../parts/field';
 import { Card, Page, Empty, Loading, Notice, Problem } from '../../parts/page';
 import { Link, navigate, useAddress } from '../../router';
+import { useSession } from '../../session';
 import { useRequest } from '../../use-request';
 import { groupsOf, isRated, intervalText, type RatedRow } from './standings';
 import { RatingTable } from './table';
@@ -37,6 +38,13 @@ export function LeaderboardPage(): VNode {
           onValue={(text) => navigate(labelledAddress(LEADERBOARD, text), { replace: true })}
         />
         {!!rows?.length && <CompareBar choice={choice} label={label} />}
+        {choice.ids.length === 2 && (
+          <div class="row compare-bar">
+            <Link class="button" to={battleAddress(choice.ids)}>
+              Battle these 2
+            </Link>
+          </div>
+        )}
       </div>
       {error && <Problem error={error} onRetry={reload} />}
       {!rows && !error && <Loading what="the ratings" />}
@@ -89,16 +97,17 @@ function Standings({ rows, choice }: { rows: LeaderboardRow[]; choice: Choice })
 }
 
 function Exports({ label }: { label: string }): VNode {
+  const { role } = useSession();
   return (
     <div class="row exports">
-      {Object.entries(exportsOf(label)).map(([name, addresses]) => (
+      {Object.entries(exportsOf(label, role)).map(([name, addresses]) => (
         <div class="row" key={name}>
           <span class="hint">{name}</span>
           {Object.entries(addresses).map(([format, address]) => (
             <a
               class="button"
               href={address}
-              download={`${name}.${format}`.toLowerCase()}
+              download={`${name}.${format === 'DPO' ? 'jsonl' : format}`.toLowerCase()}
               aria-label={`${name} as ${format}`}
             >
               {format}

@@ -1,11 +1,13 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Feedback, FeedbackEntry } from '../../../../arena/types';
+import { ERASE } from '../../addresses';
 import { client } from '../../client';
 import { Message } from '../../parts/conversation/transcript';
 import { Card, Loading, Problem } from '../../parts/page';
 import { Thumb } from '../../parts/thumb';
 import { Time } from '../../parts/time';
+import { Link } from '../../router';
 import { useRequest } from '../../use-request';
 
 const FIRST_SHOWN = 5;
@@ -29,6 +31,11 @@ export function FeedbackCard({ id }: { id: string }): VNode {
         <p class="muted">Nobody has rated a chat yet.</p>
       )}
       {value && <FeedbackItems id={id} page={value} limit={FIRST_SHOWN} />}
+      {value && value.thumbs_up + value.thumbs_down > 0 && (
+        <p class="hint">
+          The counts include chats that have expired or were <Link to={ERASE}>erased</Link>.
+        </p>
+      )}
     </Card>
   );
 }
