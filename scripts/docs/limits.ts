@@ -142,7 +142,7 @@ export const LIMITS: Record<string, Record<string, Limit>> = {
     "A developer's reads and large uploads at once": limit`${server.MAX_TRANSFERS}. More wait.`,
     'A response that is not read': limit`Dropped after ${server.UNREAD_TIMEOUT_MS / 1000} s without progress, or with ${eventStream.MAX_UNREAD_BYTES} MiB of events waiting`,
     "A request's address and headers": limit`${maxHeaderSize} KiB`,
-    'An id in an address': limit`${100} characters`,
+    'An id in an address': limit`${200} characters`,
     "A developer's open `/events` streams": limit`${events.MAX_STREAMS}. Operators are exempt.`,
     'Failed sign-ins and bad keys from one address': limit`${authentication.FAILED_SIGN_INS_PER_MINUTE} a minute. A good key still works.`,
     "OpenAI's `messages`": limit`${chatInput.MAX_MESSAGES}, each of ${chatInput.MAX_PARTS} parts and with a \`name\` of ${chatInput.MAX_NAME_LENGTH} characters`,
