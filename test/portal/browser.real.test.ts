@@ -337,6 +337,21 @@ test('votes by keyboard show the names, and the leaderboard counts, plots and ex
   }
   expect(await download('Leaderboard as CSV')).toContain(',Parrot,');
   expect(JSON.parse(await download('Votes as JSON'))).toMatchObject([{}, { winner: 'tie' }]);
+  expect(JSON.parse(await download('Votes as DPO')).chosen[0].content).toBe(MARKUP);
+
+  for (const tick of await page.getByRole('checkbox').all()) await tick.check();
+  await link('Battle these 2').click();
+  await field('Message').fill('Again');
+  const [aimed] = await Promise.all([page.waitForRequest('**/battles'), button('Send').click()]);
+  expect(aimed.postDataJSON().submissions).toHaveLength(2);
+  await button('Tie').waitFor();
+
+  await link('Erase conversations').click();
+  await field('Whose').selectOption('unnamed');
+  await page.getByRole('checkbox').check();
+  await button('Erase').click();
+  await see(/Erased the text of \d+ battles/);
+  await expectSound();
 });
 
 test('a card starts the battle over with its greeting, and its markup stays text', async () => {
