@@ -16,7 +16,7 @@ const OBJECTS = ['left', 'left', 'right', 'tie'].map((winner) => ({
 }));
 const LMSYS =
   'id,model_a,model_b,prompt,winner_model_a,winner_model_b,winner_tie\n' +
-  '1,Élan,Oak,"[""Who is the winner?""]",1,0,0\n2,Élan,Oak,,1.0,0.0,0.0\n' +
+  '1,Élan,Oak,"[""Who is the winner?""]",1,0,0\n2,Élan,Oak,,1.00e+00,0.0,0.00E+00\n' +
   '3,Élan,Oak,,FALSE,TRUE,FALSE\n4,Élan,Oak,,,,1\n';
 const LINES = OBJECTS.map((vote) => JSON.stringify(vote));
 

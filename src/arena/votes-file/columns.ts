@@ -50,11 +50,11 @@ export function readWinner({ form, winner }: Columns, cell: (column: number) => 
   );
 }
 
-/** As pandas and spreadsheets write 0 and 1. */
+/** As pandas, NumPy and spreadsheets write 0 and 1. */
 function isSet(cell: string): boolean {
   const value = cell.normalize('NFKC').trim();
-  if (/^(1([.,]0+)?|true)$/i.test(value)) return true;
-  if (/^(0([.,]0+)?|false|)$/i.test(value)) return false;
+  if (/^(1([.,]0+)?(e[+-]?0+)?|true)$/i.test(value)) return true;
+  if (/^(0([.,]0+)?(e[+-]?0+)?|false|)$/i.test(value)) return false;
   throw new Refusal(
     `has ${JSON.stringify(cell.slice(0, 60))} in a winner column, which takes 0 or 1`,
   );
