@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { sql, type Expression, type SqlBool } from 'kysely';
 import type { Conversation } from '../../chat/conversation';
 import { exclusively, timestamp, type Database } from '../../platform/database/tables';
@@ -131,9 +132,12 @@ export class Texts {
   ): Promise<number> {
     for (let total = 0; ;) {
       signal?.throwIfAborted();
+      const started = performance.now();
       const removed = await exclusively(this.db, 'texts', remove);
       total += removed;
       if (removed < BATCH) return total;
+      // SQLite's writers poll for the lock, and would seldom find it free.
+      await sleep(performance.now() - started);
     }
   }
 }
