@@ -37,12 +37,14 @@ export function LeaderboardPage(): VNode {
           value={typed}
           onValue={(text) => navigate(labelledAddress(LEADERBOARD, text), { replace: true })}
         />
-        {!!rows?.length && <CompareBar choice={choice} label={label} />}
-        {choice.ids.length === 2 && (
-          <div class="row compare-bar">
-            <Link class="button" to={battleAddress(choice.ids)}>
-              Battle these 2
-            </Link>
+        {!!rows?.length && (
+          <div class="row">
+            {choice.ids.length === 2 && (
+              <Link class="button" to={battleAddress(choice.ids)}>
+                Battle these 2
+              </Link>
+            )}
+            <CompareBar choice={choice} label={label} />
           </div>
         )}
       </div>
