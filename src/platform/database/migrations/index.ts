@@ -18,6 +18,7 @@ import * as chats from './015-chats';
 import * as voters from './016-voters';
 import * as quality from './017-quality';
 import * as keyUsage from './019-key-usage';
+import * as erasure from './020-erasure';
 
 /** Only ever add to this list: a released migration has already run on users' data. */
 const MIGRATIONS: Record<string, Migration> = {
@@ -39,6 +40,7 @@ const MIGRATIONS: Record<string, Migration> = {
   '016-voters': voters,
   '017-quality': quality,
   '019-key-usage': keyUsage,
+  '020-erasure': erasure,
 };
 
 /** What is left to run after `applied`. */
