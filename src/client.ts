@@ -8,6 +8,8 @@ export { Refusal } from './platform/refusal';
 export { TooMany } from './platform/refusal';
 /** For a submission's `checks` and `conversations`. */
 export { readChecks, readConversations } from './assessments/quality/input';
+export type { PromotionOptions } from './arena/aliases/messages';
+export type { Alias, AliasChange, Promotion } from './arena/aliases/record';
 export type { CheckInput } from './assessments/quality/checks';
 export type { Quality, QualityEvidence } from './assessments/quality/record';
 export type { AssessedReply, ReplyPage, ReplyQuery } from './assessments/replies';

@@ -1,9 +1,12 @@
 import { createHmac, randomBytes } from 'node:crypto';
 import path from 'node:path';
 // The published declarations keep only those of a file's imports that are used, or are bare.
+import './arena/aliases/queries';
 import './arena/queries/tables';
 import './capacity/tables';
 import './submission/queries/tables';
+import { Promotions } from './arena/aliases/promotions';
+import { Aliases } from './arena/aliases/queries';
 import { Battles } from './arena/queries/battles';
 import { FeedbackItems } from './arena/queries/feedback';
 import { Uses } from './arena/queries/uses';
@@ -58,6 +61,8 @@ export async function openRegistry(config: Config) {
     quality: new QualityRuns(db),
     evaluations: new Evaluations(db),
     gates: new GateRuns(db),
+    aliases: new Aliases(db),
+    promotions: new Promotions(db),
     battles: new Battles(db),
     votes: new Votes(db),
     feedback: new FeedbackItems(db),

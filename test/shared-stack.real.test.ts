@@ -3,6 +3,7 @@ import { sharedPipeline } from './support/shared-pipeline';
 afterAll(async () => (await sharedPipeline()).stop());
 
 describe.each([
+  'arena/aliases/aliases.suite',
   'arena/arena.suite',
   'cli/sweep.suite',
   'portal/openai.suite',

@@ -4,6 +4,7 @@ import { describeError, Refusal } from '../platform/refusal';
 import type { LocalPaddock } from '../sdk/paddock';
 import { addOpenAiRoutes } from './openai';
 import { Quota } from './quota';
+import { addAliasRoutes } from './routes/aliases';
 import { addArenaRoutes } from './routes/arena';
 import { addChatRoute } from './routes/chat';
 import { addEventRoute } from './routes/events';
@@ -31,6 +32,7 @@ export async function startPortal(
   addExportRoutes(api);
   addSteeringRoutes(api, quota);
   addRoundRoutes(api);
+  addAliasRoutes(api);
   addChatRoute(api);
   addArenaRoutes(api);
   addKeyRoutes(api);

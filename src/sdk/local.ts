@@ -12,6 +12,7 @@ import { checkBaseline } from '../submission/preflight/baseline';
 import type { Chats } from './chatting';
 import type { Commands } from './commands';
 import { waitUntil } from './following';
+import { withAliases } from './local-aliases';
 import type { LocalPaddock } from './paddock';
 
 /** Temporal's client, the chat path and Preflight load on first use, so that a read starts quickly. */
@@ -44,7 +45,7 @@ export async function connectLocal(config: Config, caller?: Identity): Promise<L
   const limits = async (): Promise<SubmissionLimits> =>
     (await import('../chat/generation-input.js')).submissionLimits(config);
 
-  return {
+  const paddock: Omit<LocalPaddock, 'aliases'> = {
     installation: registry.installation,
     keys: registry.keys,
     access: registry.keys,
@@ -139,6 +140,7 @@ export async function connectLocal(config: Config, caller?: Identity): Promise<L
       await registry.close();
     },
   };
+  return withAliases(paddock, registry, commands);
 }
 
 /** The arena's code loads on first use, so that other reads start quickly. */

@@ -18,6 +18,7 @@ import type { Change, FollowOptions } from '../submission/queries/changes';
 import type { LogLine, SubmissionRecord } from '../submission/record';
 import type { RecordFilter, RecordPage, Search, Summary } from '../submission/search';
 import type { Command } from '../submission/status';
+import type { Aliases } from './aliases';
 import type { Milestone, WaitOptions } from './following';
 
 export interface HubOptions {
@@ -35,6 +36,13 @@ export interface ReplyOptions {
   signal?: AbortSignal;
   /** Gets the reply piece by piece, as it is made. */
   onText?: (text: string) => void;
+  /** A product's own user, who stays on one side while an alias is being promoted. */
+  userId?: string;
+}
+
+export interface Routing extends Pick<ReplyOptions, 'userId'> {
+  /** Told which submission answers, before any of its text. A later call replaces an earlier one. */
+  onAnswerer?: (id: string) => void;
 }
 
 /**
@@ -82,7 +90,7 @@ export interface Paddock {
     id: string,
     conversation: Partial<Conversation>,
     options?: ReplyOptions,
-  ): Promise<ChatReply & { model_name: string }>;
+  ): Promise<ChatReply & { model_name: string; submission_id: string }>;
 
   /** Releases the service and keeps the artifact. Returns when it is `inactive`. */
   deactivate(id: string, order?: Order): Promise<SubmissionRecord>;
@@ -102,6 +110,8 @@ export interface Paddock {
   /** Cleans up after terminated workflows, and tears down long-failed submissions, now. */
   prune(options?: { dryRun?: boolean }): Promise<PruneReport>;
 
+  /** Stable names and promotions. Every method here that takes an id also takes an alias. */
+  aliases: Aliases;
   /** Battles, votes, ratings and feedback. */
   arena: Arena;
   keys: Keys;
@@ -133,13 +143,13 @@ export interface LocalPaddock extends Paddock {
   chat(
     id: string,
     conversation: Partial<Conversation>,
-    options?: ReplyOptions & OnBehalf,
+    options?: ReplyOptions & OnBehalf & Routing,
   ): ReturnType<Paddock['chat']>;
   /** A deployed model's answer to messages or raw prompts, as OpenAI's routes ask for it. */
   complete(
     id: string,
     task: CompletionTask,
-    options?: CompletionOptions & OnBehalf,
+    options?: CompletionOptions & OnBehalf & Routing,
   ): Promise<CompletionResult>;
   /** Gives an order. After `onAccepted`, it outlives this call and any crash. */
   steer(

@@ -10,6 +10,7 @@ import type { ServiceSpec } from '../../src/platform/runtime/server';
 import { openRegistry, type Registry } from '../../src/registry';
 import { parseSubmission } from '../../src/submission/input';
 import type { Status } from '../../src/submission/status';
+import { describeAliasRegistry } from './alias-contract';
 import { describeArenaRegistry } from './arena-contract';
 import { describePortalRegistry } from './portal-contract';
 import { describeQueue } from './queue-contract';
@@ -55,6 +56,7 @@ export function describeRegistry(
   freshSettings: () => Promise<Record<string, string>>,
 ): void {
   describePortalRegistry(name, freshSettings);
+  describeAliasRegistry(name, freshSettings);
   describeArenaRegistry(name, freshSettings);
   describe(`the ${name} registry`, () => {
     let env: Record<string, string>;

@@ -1,4 +1,5 @@
 // Every request that the pages make.
+import type { Alias, AliasChange } from '../../arena/aliases/record';
 import type {
   Battle,
   Feedback,
@@ -83,6 +84,7 @@ async function ask<T>(method: string, path: string, options?: Options): Promise<
 
 const model = (id: string): string => `/models/${encodeURIComponent(id)}`;
 const feedback = (id: string): string => `/feedback/${encodeURIComponent(id)}`;
+const alias = (name: string): string => `/aliases/${encodeURIComponent(name)}`;
 const STREAM = { Accept: 'text/event-stream' };
 
 const submitTo = (path: string) => (body: object, key: string) =>
@@ -127,6 +129,14 @@ export const client = {
     ask<QualityEvidence>('GET', `${model(id)}/quality`, { signal }),
   replies: (id: string, query: URLSearchParams, signal: AbortSignal) =>
     ask<ReplyPage>('GET', `${model(id)}/replies?${query.toString()}`, { signal }),
+
+  aliases: (signal: AbortSignal) => ask<Alias[]>('GET', '/aliases', { signal }),
+  aliasHistory: (name: string, signal: AbortSignal) =>
+    ask<AliasChange[]>('GET', `${alias(name)}/history`, { signal }),
+  changeAlias: (name: string, path: string, body: object) =>
+    send('POST', alias(name) + path, { body }),
+  removeAlias: (name: string, reason: string) =>
+    send('DELETE', `${alias(name)}?reason=${encodeURIComponent(reason)}`),
 
   battle: (body: Conversation, signal: AbortSignal) =>
     ask<Battle>('POST', '/battles', { body, signal }),

@@ -15,6 +15,7 @@ import {
 import type { Command } from '../../submission/status';
 import { REACHED } from '../following';
 import type { Paddock, ReplyOptions } from '../paddock';
+import { remoteAliases } from './aliases';
 import { openRemoteExport } from './exporting';
 import { Requests, segment, errorFrom } from './requests';
 import { watch } from './watching';
@@ -144,6 +145,7 @@ export function connectRemote(config: Config): Paddock {
     prune: ({ dryRun: dryrun } = {}) =>
       requests.json({ method: 'POST', path: '/prune', query: { dryrun } }),
 
+    aliases: remoteAliases(requests),
     arena: remoteArena(requests),
     keys: {
       create: (developer_uid, role) =>
@@ -186,10 +188,11 @@ async function chat(
   requests: Requests,
   id: string,
   conversation: object,
-  { signal, onText }: ReplyOptions = {},
+  { signal, onText, userId }: ReplyOptions = {},
 ): Promise<Reply> {
   const path = `/models/${segment(id)}/chat`;
-  const request = { method: 'POST', path, body: conversation, signal } as const;
+  const body = userId ? { ...conversation, user_id: userId } : conversation;
+  const request = { method: 'POST', path, body, signal } as const;
   if (!onText) return ownFields(await requests.json(request));
   for await (const { event, data } of requests.events(request)) {
     if (event === 'text') onText((JSON.parse(data) as { text: string }).text);

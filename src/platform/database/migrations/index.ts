@@ -17,6 +17,7 @@ import * as queue from './014-queue';
 import * as chats from './015-chats';
 import * as voters from './016-voters';
 import * as quality from './017-quality';
+import * as aliases from './018-aliases';
 
 /** Only ever add to this list: a released migration has already run on users' data. */
 const MIGRATIONS: Record<string, Migration> = {
@@ -37,6 +38,7 @@ const MIGRATIONS: Record<string, Migration> = {
   '015-chats': chats,
   '016-voters': voters,
   '017-quality': quality,
+  '018-aliases': aliases,
 };
 
 /** What is left to run after `applied`. */

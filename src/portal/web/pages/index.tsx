@@ -10,6 +10,7 @@ import {
 } from '../addresses';
 import { Page, Empty } from '../parts/page';
 import { Link, matchRoute, type Route, useAddress } from '../router';
+import { AliasesPage } from './aliases';
 import { BattlePage } from './battle';
 import { ChatPage } from './chat';
 import { ComparePage } from './compare';
@@ -27,6 +28,7 @@ export const ROUTES: Route[] = [
   { path: SUBMIT_BLEND, page: () => <SubmitBlendPage /> },
   { path: BATTLE, menu: 'Battle', page: () => <BattlePage /> },
   { path: LEADERBOARD, menu: 'Leaderboard', page: () => <LeaderboardPage /> },
+  { path: '/ui/aliases', menu: 'Aliases', page: () => <AliasesPage /> },
   { path: COMPARE, page: () => <ComparePage /> },
   { path: '/ui/submissions/:id', page: (id) => <SubmissionPage key={id} id={id} /> },
   { path: '/ui/submissions/:id/chat', page: (id) => <ChatPage key={id} id={id} /> },
