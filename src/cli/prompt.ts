@@ -3,6 +3,7 @@ import type { Command } from 'commander';
 import type { ShownPrompt, SubmissionInput } from '../client';
 import { loadConfig } from '../config';
 import { Refusal } from '../platform/refusal';
+import { isAliasName } from '../submission/alias-names';
 import { readHubToken, tokenOption, type TokenOptions } from './options';
 import { printJson, withPaddock, type OutputOptions } from './session';
 import { SUBMISSION_ARGUMENT } from './submit';
@@ -30,7 +31,8 @@ export function addPromptCommand(program: Command): void {
 
 async function promptFor(argument: string, options: Options): Promise<ShownPrompt> {
   const body = await readBody(options.messages);
-  if (SUBMISSION_ID.test(argument) && !existsSync(argument)) {
+  const isAlias = isAliasName(argument) && !/\.(ya?ml|json\w?|gguf)$/.test(argument);
+  if ((SUBMISSION_ID.test(argument) || isAlias) && !existsSync(argument)) {
     return withPaddock((paddock) => paddock.prompt(argument, body));
   }
   const config = loadConfig();

@@ -2,7 +2,7 @@ import http from 'node:http';
 import https from 'node:https';
 import { describeError } from '../platform/refusal';
 import type { Endpoint } from '../platform/runtime/server';
-import { InferenceError, Interrupted } from './inference';
+import { BadRequest, InferenceError, Interrupted } from './inference';
 
 // llama-server gives a thread to each idle connection, so only one is kept, and not for long.
 const POOL = { keepAlive: true, maxFreeSockets: 1, timeout: 1000 };
@@ -143,5 +143,6 @@ function statusError({ url }: Endpoint, status: number, body: string): Inference
   const answer = `${status}: ${detail.slice(0, 300)}`;
   if (INTERRUPTED_STATUSES.includes(status)) return new Interrupted(url, answer);
   const kind = UNREACHABLE_STATUSES.includes(status) ? 'unreachable' : 'rejected';
+  if (kind === 'rejected' && status < 500) return new BadRequest(`The service answered ${answer}`);
   return new InferenceError(kind, `The service answered ${answer}`);
 }

@@ -153,6 +153,13 @@ export class InferenceError extends Error {
   }
 }
 
+/** The service found fault with the request itself. */
+export class BadRequest extends InferenceError {
+  constructor(message: string) {
+    super('rejected', message);
+  }
+}
+
 /** The service had the request, and its answer broke off. The request may have killed it. */
 export class Interrupted extends InferenceError {
   constructor(

@@ -14,3 +14,9 @@ export function requireControl(caller: Identity, record: SubmissionRecord, actio
     'forbidden',
   );
 }
+
+/** The id to go on with after the check, since an alias may move to another's submission meanwhile. */
+export function controlledId(...check: Parameters<typeof requireControl>): string {
+  requireControl(...check);
+  return check[1].submission_id;
+}

@@ -30,6 +30,7 @@ async function partsWith(handler, settings = {}) {
       findHeld: async () => ({ name: 'tiny', url, spec: { context: 100, slots: 1 } }),
       isMeasured,
     },
+    aliases: { route: async () => undefined },
     deaths: { noteInterruption },
     reservations: {
       ask: async () => ({ isGranted: true, waking: [] }),

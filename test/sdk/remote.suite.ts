@@ -96,6 +96,7 @@ describe.each(['local', 'remote'])('the %s SDK', (kind) => {
       model_output: text,
       model_input: expect.stringContaining('Hello'),
       model_name: expect.any(String),
+      submission_id: adas,
       finish_reason: 'length',
       input_tokens: expect.any(Number),
       output_tokens: 8,

@@ -5,7 +5,8 @@ import type { Fault, QualityEvidence } from './record';
 const EXAMPLES_OF_EACH = 2;
 
 export async function qualityEvidence(registry: Registry, id: string): Promise<QualityEvidence> {
-  const { input } = await registry.submissions.get(id);
+  const { input, quality } = await registry.submissions.get(id);
+  const baseline = quality?.against_baseline?.baseline ?? input.baseline;
   const examples: QualityEvidence['examples'] = [];
   const isWanted = (fault: Fault): boolean =>
     examples.filter(({ faults }) => faults.includes(fault)).length < EXAMPLES_OF_EACH;
@@ -24,6 +25,6 @@ export async function qualityEvidence(registry: Registry, id: string): Promise<Q
       const { number, prompt, reply, failures } = check;
       return { number, prompt, reply, failures };
     }),
-    people: input.baseline === undefined ? null : await registry.votes.between(id, input.baseline),
+    people: baseline === undefined ? null : await registry.votes.between(id, baseline),
   };
 }

@@ -9,6 +9,8 @@ export interface Results {
   /** `set` is the digest of the conversations that it was drawn from. */
   reply: Sample & { set: string; faults?: Fault[] };
   check: CheckResult & { system?: string; error?: string };
+  /** What a baseline that is an alias stood for. */
+  baseline_id: string;
   baseline_reply: Sample;
   baseline_check: Results['check'];
   battle: BattleResult;

@@ -125,8 +125,10 @@ export function addArenaRoutes(api: Api): void {
     query: parameters(FEEDBACK_PAGE),
     response: feedbackPageSchema,
     // Others get an empty page and not a 403, because chai-guanaco's leaderboard asks for everyone's.
-    handle: async ({ caller, id, query }) =>
-      arena.feedback(id, controls(caller, await api.paddock.get(id)) ? query : { before: 0 }),
+    async handle({ caller, id, query }) {
+      const record = await api.paddock.get(id);
+      return arena.feedback(record.submission_id, controls(caller, record) ? query : { before: 0 });
+    },
   });
 }
 

@@ -3,14 +3,13 @@ import type { FastifyRequest } from 'fastify';
 import { exportListingSchema, type OpenExport } from '../../export/record';
 import { fingerprint } from '../../platform/fingerprint';
 import { Refusal } from '../../platform/refusal';
-import { requireControl } from '../ownership';
+import { controlledId } from '../ownership';
 import type { Api, Call } from '../route';
 
 export function addExportRoutes(api: Api): void {
   const { paddock } = api;
   async function open({ caller, id }: Call): Promise<OpenExport> {
-    requireControl(caller, await paddock.get(id), 'export');
-    return paddock.openExport(id);
+    return paddock.openExport(controlledId(caller, await paddock.get(id), 'export'));
   }
 
   api.route({
