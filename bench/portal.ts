@@ -20,6 +20,8 @@ const READ_ROUNDS = 100;
 const READ_MS = 50;
 
 const DEVELOPER = 'ann';
+/** A product calls an alias, which costs one more read than an id. */
+const ALIAS = 'prod';
 const agent = new http.Agent({ keepAlive: true });
 
 export const run: Benchmark = async () => {
@@ -33,6 +35,7 @@ export const run: Benchmark = async () => {
     });
     await paddock.waitUntil(id, 'assessed');
     const { key } = await paddock.keys.create(DEVELOPER);
+    await paddock.aliases.set(ALIAS, id);
     await multiply(pipeline.home, id);
     return [...(await chats(pipeline, id, key)), ...(await reads(pipeline, key))];
   } finally {
@@ -57,16 +60,16 @@ async function chats({ paddock, stack, env }: Pipeline, id: string, key: string)
     });
   const routes = [
     {
-      name: '/models/{id}/chat',
+      name: '/models/{alias}/chat',
       direct: directly((await paddock.chat(id, conversation)).model_input),
-      portal: () => call(`${stack.portal_url}/models/${id}/chat`, key, conversation),
+      portal: () => call(`${stack.portal_url}/models/${ALIAS}/chat`, key, conversation),
     },
     {
       name: '/v1/chat/completions',
       direct: directly(`<|im_start|>user\n${content}<|im_end|>\n<|im_start|>assistant\n`),
       portal: () =>
         call(`${stack.portal_url}/v1/chat/completions`, key, {
-          model: id,
+          model: ALIAS,
           messages: [{ role: 'user', content }],
         }),
     },

@@ -1,3 +1,6 @@
+import type { PromotionCommand } from '../arena/aliases/messages';
+import type { Review } from '../arena/aliases/promotions';
+import type { Promotion } from '../arena/aliases/record';
 import type { DueRetirement, RetirementRequest, RetirementReview } from '../arena/retirement/rules';
 import type { Assessment, Outcome } from '../assessments/progress';
 import type { Subject, Role, Holder } from '../capacity/holders';
@@ -7,6 +10,7 @@ import type { ServiceSpec } from '../platform/runtime/server';
 import type { Recipe } from '../quantizer/model';
 import type { GateRequest, GateOpening } from '../submission/gates/messages';
 import type { ActivityGate, Gate, GatePoint, GateVerdict } from '../submission/gates/rules';
+import type { Order } from '../submission/messages';
 import type { LogLevel, SubmissionRecord, StatusChange } from '../submission/record';
 import type { Stage } from '../submission/stages';
 
@@ -68,7 +72,22 @@ export interface NoteActivities {
   writeLog(note: Subject & { key: string; level: LogLevel; entry: string }): Promise<void>;
 }
 
-export interface QuickActivities {
+export interface PromotionActivities {
+  /** Fails while an alias sends it traffic. Once it has succeeded, no alias can move to it. */
+  withdrawSubmission(request: Subject & { command: 'deactivate' | 'teardown' }): Promise<void>;
+  /** Checks the request and the candidate's verdicts, and begins the first step. */
+  openPromotion(opening: Chain & { request: unknown }): Promise<Promotion>;
+  reviewPromotion(request: { number: number }): Promise<Review>;
+  advancePromotion(request: { number: number; from: number }): Promise<Promotion>;
+  rollBackPromotion(request: { number: number; reason: string }): Promise<Promotion>;
+  steerPromotion(request: {
+    number: number;
+    command: PromotionCommand;
+    order: Order;
+  }): Promise<Promotion>;
+}
+
+export interface QuickActivities extends PromotionActivities {
   registerSubmission(request: Chain & Delivery & { input: unknown }): Promise<Opened>;
   /** Makes this execution the one that writes the status of a submission whose own has closed. */
   adoptSubmission(

@@ -6,6 +6,7 @@ import { createDeployer } from './deployer';
 import { createGates } from './gates';
 import { createPreflight } from './preflight';
 import { createProfiler } from './profiler';
+import { createPromotion } from './promotion';
 import { createPruning } from './pruning';
 import { createQuality } from './quality';
 import { createQuantizer } from './quantizer';
@@ -36,6 +37,7 @@ export function createActivities(
       ...createScorer(dependencies),
       ...createProfiler(dependencies, release),
       ...createRetirement(dependencies),
+      ...createPromotion(dependencies),
       ...createPruning(dependencies),
       ...release,
     }),

@@ -52,6 +52,7 @@ export function createRegistration(dependencies: Dependencies): Registration {
         if (purpose === 'teardown' && (await dependencies.stateOf(stored)) === 'open') {
           throw new Refusal(`${id} has a running workflow. Send that one the teardown update.`);
         }
+        if (purpose === 'teardown') await registry.aliases.withdraw(id, 'teardown');
         const execution = { workflow_id: currentRun().workflow_id, chain };
         if (!(await registry.submissions.handOver(id, stored, execution))) {
           throw new Refusal(`Another command took over ${id} at the same moment. Try again.`);

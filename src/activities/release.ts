@@ -34,8 +34,10 @@ export function createRelease(dependencies: Dependencies): Release {
   }
 
   return {
-    releaseServices: (request) =>
-      release(registry.services, request, (name) => destroyService(dependencies, name)),
+    async releaseServices(request) {
+      if (!request.role) await registry.aliases.evict(request.submission_id);
+      await release(registry.services, request, (name) => destroyService(dependencies, name));
+    },
 
     releaseArtifacts: (request) =>
       release(registry.artifacts, request, async (name) => {

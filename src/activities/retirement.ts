@@ -1,3 +1,4 @@
+import { aliasGuard } from '../arena/aliases/queries';
 import { readCandidates } from '../arena/retirement/candidates';
 import {
   type DueRetirement,
@@ -58,7 +59,8 @@ export function createRetirement(
       if (record.status === 'inactive' && record.status_reason === order.reason) return null;
       if (record.status_changed_at !== due.deployed_at) return 'its status changed meanwhile';
       const { length: left } = await registry.records.summaries({ status: 'deployed' });
-      const guard = guardOf(record, policy, left);
+      const aliased = aliasGuard(await registry.aliases.list(), due.submission_id);
+      const guard = guardOf({ ...record, aliased }, policy, left);
       if (guard !== undefined) return guard;
       try {
         await dependencies.deactivate(due.submission_id, order);

@@ -4,7 +4,7 @@ import { ReplyFailure, type Inherited, type Members, type Replier } from './repl
 
 /** Draws one member for each reply. Those that are no longer deployed are left out. */
 export function blendReplier(id: string, blend: BlendSubmission, members: Members): Replier {
-  async function draw(seed?: number): Promise<BlendMember> {
+  async function draw(seed: number | undefined, { onAnswerer }: Inherited): Promise<BlendMember> {
     const states = blend.submissions.map(({ submission_id }) => members.isDeployed(submission_id));
     const deployed = await Promise.all(states);
     const chance =
@@ -13,8 +13,9 @@ export function blendReplier(id: string, blend: BlendSubmission, members: Member
       blend.submissions.filter((_, index) => deployed[index]),
       chance,
     );
-    if (member) return member;
-    throw new ReplyFailure(`None of the members of ${id} is deployed. Redeploy one.`);
+    if (!member) throw new ReplyFailure(`None of the members of ${id} is deployed. Redeploy one.`);
+    onAnswerer?.(member.submission_id);
+    return member;
   }
   const passDown = <T extends Inherited>(options: T, { override }: BlendMember): T => ({
     ...options,
@@ -23,14 +24,14 @@ export function blendReplier(id: string, blend: BlendSubmission, members: Member
 
   return {
     async chat(conversation, options) {
-      const member = await draw(options.seed);
+      const member = await draw(options.seed, options);
       return (await members.find(member.submission_id)).chat(
         conversation,
         passDown(options, member),
       );
     },
     async complete(task, options) {
-      const member = await draw(task.seed);
+      const member = await draw(task.seed, options);
       return (await members.find(member.submission_id)).complete(task, passDown(options, member));
     },
   };

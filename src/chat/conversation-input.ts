@@ -10,7 +10,7 @@ export const MAX_TOTAL_LENGTH = 1_000_000;
 
 const turn = mapping({ sender: label(MAX_NAME_LENGTH), message: text(MAX_TEXT_LENGTH) });
 
-export const conversationSchema = mapping({
+export const CONVERSATION_FIELDS = {
   memory: text(MAX_TEXT_LENGTH).default(''),
   prompt: text(MAX_TEXT_LENGTH).default(''),
   bot_name: label(MAX_NAME_LENGTH).default('Bot'),
@@ -20,7 +20,9 @@ export const conversationSchema = mapping({
       .array(turn, { error: 'must be a list of {sender, message}' })
       .max(MAX_MESSAGES, { error: `must have at most ${MAX_MESSAGES} messages` }),
   ).default(() => []),
-});
+};
+
+export const conversationSchema = mapping(CONVERSATION_FIELDS);
 
 export function parseConversation(input: unknown): Conversation {
   const parsed = parseOrRefuse(conversationSchema, input, 'The conversation');

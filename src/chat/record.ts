@@ -29,6 +29,9 @@ export const shownPromptSchema = z.object({
 });
 export type ShownPrompt = z.infer<typeof shownPromptSchema>;
 
+/** Names the submission that answered. Behind a blend, that is the member that was drawn. */
+export const ANSWERER_HEADER = 'x-paddock-submission';
+
 export const chatReplySchema = z.object({
   model_input: z.string(),
   /** What the reward model read for this reply, if one picked it. */

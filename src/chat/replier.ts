@@ -25,6 +25,8 @@ export interface Inherited {
   /** Also wraps each wait in a service's queue. */
   whileWaking?: WhileWaking;
   asker?: Asker;
+  /** Told of the member that a blend has drawn, before any of its text. A function keeps it back. */
+  onAnswerer?: (id: string) => void;
 }
 
 export interface ReplyOptions extends Inherited {

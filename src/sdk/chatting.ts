@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { Router, type Destination } from '../arena/aliases/routing';
 import { Stopwatch, type WhileWaking } from '../capacity/stopwatch';
 import type { CompletionOptions, CompletionResult, CompletionTask } from '../chat/completion';
 import type { Conversation } from '../chat/conversation';
@@ -11,7 +12,7 @@ import { OPERATOR } from '../platform/access/identity';
 import { Refusal } from '../platform/refusal';
 import type { Registry } from '../registry';
 import { Repliers } from '../submission/repliers';
-import type { OnBehalf, ReplyOptions } from './paddock';
+import type { OnBehalf, ReplyOptions, Routing } from './paddock';
 
 /** A worker that has just started needs a moment to bring services back. */
 const RESTART_WAIT_MS = 15_000;
@@ -21,6 +22,7 @@ interface StreamOptions<Piece extends unknown[]> {
   signal?: AbortSignal;
   onPiece?: (...piece: Piece) => void;
   whileWaking?: WhileWaking;
+  onAnswerer?: (id: string) => void;
 }
 
 type Waiting = Pick<Asker, 'waitSeconds'> & { whileWaking?: WhileWaking };
@@ -28,26 +30,34 @@ type Waiting = Pick<Asker, 'waitSeconds'> & { whileWaking?: WhileWaking };
 /** Chats with deployed submissions, straight to their services. */
 export class Chats {
   private readonly repliers: Repliers;
+  private readonly router: Router;
 
   constructor(
     config: Config,
     private readonly registry: Registry,
   ) {
     this.repliers = new Repliers(config, registry);
+    this.router = new Router(registry);
   }
 
-  reply(
+  async reply(
     id: string,
     given: Partial<Conversation>,
-    options: ReplyOptions & OnBehalf & Waiting = {},
-  ): Promise<ChatReply & { model_name: string }> {
+    options: ReplyOptions & OnBehalf & Routing & Waiting = {},
+  ): Promise<ChatReply & { model_name: string; submission_id: string }> {
     const conversation = parseConversation(given);
+    let submission_id = id;
+    const onAnswerer = (answerer: string): void => {
+      submission_id = answerer;
+      options.onAnswerer?.(answerer);
+    };
     return this.ask(
       id,
-      { ...options, onPiece: options.onText },
+      { ...options, onAnswerer, onPiece: options.onText },
       async (replier, { onPiece, ...watched }) => ({
         ...(await replier.chat(conversation, { ...watched, onText: onPiece })),
         model_name: replier.name,
+        submission_id,
       }),
     );
   }
@@ -55,7 +65,7 @@ export class Chats {
   complete(
     id: string,
     task: CompletionTask,
-    options: CompletionOptions & OnBehalf = {},
+    options: CompletionOptions & OnBehalf & Routing = {},
   ): Promise<CompletionResult> {
     return this.ask(
       id,
@@ -65,55 +75,78 @@ export class Chats {
     );
   }
 
-  close(): Promise<void> {
-    return this.repliers.close();
+  async close(): Promise<void> {
+    await Promise.all([this.repliers.close(), this.router.flush()]);
   }
 
   /** Retries while the service is down, unless the request may be what brought it down. */
   private async ask<Piece extends unknown[], Answer>(
-    id: string,
-    options: StreamOptions<Piece> & OnBehalf & Waiting,
+    name: string,
+    options: StreamOptions<Piece> & OnBehalf & Routing & Waiting,
     work: (
       replier: Replier & { name: string },
       options: StreamOptions<Piece> & { asker: Asker },
     ) => Promise<Answer>,
   ): Promise<Answer> {
-    const { signal, onPiece, caller, keyId, waitSeconds, whileWaking } = options;
+    const { signal, onPiece, caller, keyId, waitSeconds, whileWaking, onAnswerer } = options;
+    const user = { developer: caller?.developer_uid ?? OPERATOR, user_id: options.userId };
     const asker: Asker = { key: keyId ?? caller?.developer_uid ?? OPERATOR, waitSeconds };
     const clock = new Stopwatch(whileWaking);
-    let begun = false;
+    const beganAt = Date.now();
+    let firstPieceMs: number | undefined;
     const pass = (...piece: Piece): void => {
-      begun = true;
+      firstPieceMs ??= clock.ms;
       onPiece?.(...piece);
     };
+    let destination: Destination = await this.router.route(name, user);
     for (;;) {
+      const { id } = destination;
       try {
         const replier = await this.repliers.find(id, caller);
         // Only idle time depends on this write, so its failure must not cost the user a reply.
         await this.registry.uses.note(id).catch(() => undefined);
-        return await work(replier, {
+        onAnswerer?.(id);
+        const answer = await work(replier, {
           signal,
           asker,
+          onAnswerer,
           onPiece: onPiece && pass,
           whileWaking: clock.whileWaking,
         });
+        this.router.noteReply(destination, firstPieceMs ?? clock.ms);
+        return answer;
       } catch (error) {
-        if (!(error instanceof InferenceError) || error.kind === 'rejected') throw error;
-        if (error.kind === 'timeout') {
-          throw new Refusal(`${id} is busy or stuck. ${error.message} Try later.`, 'unavailable');
+        const wasSent = firstPieceMs !== undefined || asker.wasInterrupted === true;
+        // An alias may have moved on, and its old target stopped, since this request was routed.
+        const isGone = isDown(error) || (error instanceof Refusal && error.kind === 'conflict');
+        if (isGone && !wasSent && !(await this.router.isCurrent(name, destination))) {
+          destination = await this.router.route(name, user);
+        } else if (isDown(error) && !wasSent && clock.ms <= RESTART_WAIT_MS) {
+          await sleep(RETRY_MS, undefined, { signal });
+        } else {
+          if (!signal?.aborted) await this.router.noteError(destination, error, beganAt);
+          throw explain(error, id, wasSent);
         }
-        if (begun || asker.wasInterrupted) {
-          throw new Refusal(`The service of ${id} stopped in mid-reply. Try again.`, 'unavailable');
-        }
-        if (clock.ms > RESTART_WAIT_MS) {
-          throw new Refusal(
-            `${id} is deployed, but its service does not answer. If Paddock is stopped, start it ` +
-              `with "paddock up". Otherwise see "paddock logs ${id}".`,
-            'unavailable',
-          );
-        }
-        await sleep(RETRY_MS, undefined, { signal });
       }
     }
   }
+}
+
+function isDown(error: unknown): boolean {
+  return error instanceof InferenceError && error.kind === 'unreachable';
+}
+
+function explain(error: unknown, id: string, wasSent: boolean): unknown {
+  if (!(error instanceof InferenceError) || error.kind === 'rejected') return error;
+  if (error.kind === 'timeout') {
+    return new Refusal(`${id} is busy or stuck. ${error.message} Try later.`, 'unavailable');
+  }
+  if (wasSent) {
+    return new Refusal(`The service of ${id} stopped in mid-reply. Try again.`, 'unavailable');
+  }
+  return new Refusal(
+    `${id} is deployed, but its service does not answer. If Paddock is stopped, start it ` +
+      `with "paddock up". Otherwise see "paddock logs ${id}".`,
+    'unavailable',
+  );
 }

@@ -8,6 +8,12 @@ import {
   type WorkflowUpdateHandle,
 } from '@temporalio/client';
 import type { Priority } from '@temporalio/common';
+import {
+  STARTED_UPDATE,
+  type PromotionCommand,
+  type PromotionRequest,
+} from '../arena/aliases/messages';
+import type { Promotion } from '../arena/aliases/record';
 import { isComposite } from '../chat/composite';
 import type { Config } from '../config';
 import { fingerprint } from '../platform/fingerprint';
@@ -127,6 +133,10 @@ export class Commands {
     order: Order,
     onAccepted?: () => void,
   ): Promise<SubmissionRecord> {
+    // The workflow checks too, and has the last word.
+    if (command === 'deactivate' || command === 'teardown') {
+      await this.registry.aliases.requireUnused(id, command);
+    }
     for (;;) {
       const stored = await this.registry.submissions.get(id);
       const run = await openExecution(this.client, stored);
@@ -165,6 +175,41 @@ export class Commands {
         waitForStage: 'ACCEPTED',
       }),
     );
+  }
+
+  promote(request: PromotionRequest): Promise<Promotion> {
+    const workflowId = `promotion-${request.alias}-${randomUUID().slice(0, 13)}`;
+    const startWorkflowOperation = new WithStartWorkflowOperation('PromotionWorkflow', {
+      workflowId,
+      args: [request],
+      taskQueue: this.taskQueue,
+      workflowIdConflictPolicy: 'FAIL',
+    });
+    return this.answer(`Workflow ${workflowId} is queued, and will run once one does.`, () =>
+      this.client.workflow.startUpdateWithStart(STARTED_UPDATE, {
+        startWorkflowOperation,
+        waitForStage: 'ACCEPTED',
+      }),
+    );
+  }
+
+  async steerPromotion(
+    { number, alias, workflow_id }: Promotion,
+    command: PromotionCommand,
+    order: Order,
+  ): Promise<Promotion> {
+    while (await openRun(this.client, workflow_id)) {
+      const promotion = await this.update<Promotion>({ workflow_id }, command, order);
+      if (promotion) return promotion;
+    }
+    const { promotion } = await this.registry.aliases.get(alias);
+    if (promotion?.number === number && !promotion.ended_at && command !== 'finish') {
+      throw new Refusal(
+        `Cannot ${command} the promotion to ${alias}: its workflow has been terminated. Finish or abort it.`,
+        'conflict',
+      );
+    }
+    return this.registry.promotions.steer(number, command, order);
   }
 
   close(): Promise<void> {
@@ -224,18 +269,18 @@ export class Commands {
   }
 
   /** Undefined if the run closed before it could answer, or is about to. */
-  private async update(
-    { workflow_id, chain }: StoredSubmission,
-    command: Command | DecisionName,
+  private async update<Answer = SubmissionRecord>(
+    { workflow_id, chain }: { workflow_id: string; chain?: string },
+    command: Command | DecisionName | PromotionCommand,
     order: Order | Decision,
     onAccepted?: () => void,
-  ): Promise<SubmissionRecord | undefined> {
+  ): Promise<Answer | undefined> {
     const handle = this.client.workflow.getHandle(workflow_id, undefined, {
       firstExecutionRunId: chain,
     });
     try {
       const updateId = OWN_UPDATE_PREFIX + randomUUID();
-      return await this.answer(
+      return await this.answer<Answer>(
         MAY_BE_LOST,
         () => handle.startUpdate(command, { args: [order], updateId, waitForStage: 'ACCEPTED' }),
         onAccepted,

@@ -1,6 +1,7 @@
 export { FamilyFriendlyWorkflow } from './family-friendly';
 export { GateWorkflow } from './gate-call';
 export { ProfilingWorkflow } from './profiling';
+export { PromotionWorkflow } from './promotion';
 export { PruneWorkflow } from './pruning';
 export { QualityWorkflow } from './quality';
 export { RetirementWorkflow } from './retirement';

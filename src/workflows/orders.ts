@@ -6,6 +6,7 @@ import {
   continueAsNew,
   defineQuery,
   defineUpdate,
+  patched,
   setHandler,
   workflowInfo,
 } from '@temporalio/workflow';
@@ -24,8 +25,9 @@ import {
 } from '../submission/messages';
 import type { SubmissionRecord } from '../submission/record';
 import { explainIllegalMove, judgeMove } from '../submission/status';
+import { quick } from './activities';
 import type { Children } from './children';
-import { endingOf } from './failures';
+import { endingOf, plainFailure } from './failures';
 import { logFromTemporal, logIfFromTemporal } from './order-origin';
 import { type Snapshot, SubmissionState } from './submission-state';
 
@@ -42,6 +44,8 @@ type Handlers = Record<QueuedCommand, (order: Required<Order>) => Promise<void>>
 interface QueuedOrder {
   command: QueuedCommand;
   order: Required<Order>;
+  /** The workflow's own order, which no alias holds back. */
+  isOwn?: boolean;
   answer?: SubmissionRecord | ApplicationFailure;
 }
 
@@ -133,16 +137,20 @@ export class Orders {
       const [next] = this.queue;
       if (!next) continue;
       const move = judgeMove(next.command, submission.status);
-      if (move === 'legal') await handlers[next.command](next.order);
+      let refusal = move === 'illegal' ? this.rejection(next.command) : undefined;
+      if (next.command === 'deactivate' && !next.isOwn && this.mayHaveAlias()) {
+        refusal = await this.withdraw('deactivate');
+      }
+      if (move === 'legal' && !refusal) await handlers[next.command](next.order);
       if (move === 'repeat') await submission.refresh();
-      next.answer = move === 'illegal' ? this.rejection(next.command) : submission.record;
+      next.answer = refusal ?? submission.record;
       this.queue.shift();
     }
   }
 
   /** The workflow's own order. It goes ahead of waiting ones, so it never undoes a later redeploy. */
   deactivateNext(order: Required<Order>): void {
-    this.queue.splice(1, 0, { command: 'deactivate', order });
+    this.queue.splice(1, 0, { command: 'deactivate', order, isOwn: true });
   }
 
   /** Answers everyone who still waits. `error` is the answer if there never was a record. */
@@ -155,8 +163,33 @@ export class Orders {
     return this.queue.length === 0 && !this.scope.consideredCancelled && allHandlersFinished();
   }
 
-  private tearDown(order?: Order): Promise<SubmissionRecord> {
+  private mayHaveAlias(): boolean {
+    return this.submission?.status === 'deployed' && patched('aliases');
+  }
+
+  /** Returns the refusal, if an alias still sends the submission traffic. */
+  private async withdraw(
+    command: 'deactivate' | 'teardown',
+  ): Promise<ApplicationFailure | undefined> {
+    const request = { submission_id: this.submission!.id, command };
+    try {
+      await CancellationScope.nonCancellable(() =>
+        quick('Check that no alias needs it').withdrawSubmission(request),
+      );
+      return undefined;
+    } catch (error) {
+      const failure = plainFailure(error);
+      if (failure instanceof ApplicationFailure) return failure;
+      throw error;
+    }
+  }
+
+  private async tearDown(order?: Order): Promise<SubmissionRecord> {
     logIfFromTemporal(() => this.submission?.id, order);
+    if (!this.scope.consideredCancelled && this.mayHaveAlias()) {
+      const refusal = await this.withdraw('teardown');
+      if (refusal) throw refusal;
+    }
     this.teardownOrder ??= withDefaults('teardown', order);
     this.scope.cancel();
     return this.recordWhen(() => false);
@@ -224,7 +257,7 @@ export function withDefaults(command: string, order?: Order | null): Required<Or
   };
 }
 
-function checkOrder(order?: Order): void {
+export function checkOrder(order?: Order): void {
   const given: unknown = order ?? {};
   const fits = ([key, value]: [string, unknown]): boolean =>
     ['ordered_by', 'reason'].includes(key) &&

@@ -10,16 +10,17 @@ let dependencies;
 
 async function holdIfDue({ before, after }) {
   const { activity, request } = running.getStore() ?? {};
-  const point = armed.get(request?.submission_id);
+  const id = request?.submission_id ?? `promotion-${request?.number}`;
+  const point = armed.get(id);
   if (!point || point.activity !== activity) return;
   if (point.before !== before || point.after !== after) return;
   if (Object.entries(point.request ?? {}).some(([key, value]) => request[key] !== value)) return;
-  armed.delete(request.submission_id);
+  armed.delete(id);
   const context = require('@temporalio/activity').Context.current();
   // At its end, the activity's own heartbeats have stopped.
   const beat = () => context.info.isLocal || context.heartbeat(context.info.heartbeatDetails);
   const beating = setInterval(beat, 1000);
-  process.send({ held: request.submission_id });
+  process.send({ held: id });
   await new Promise((resolve) => held.push(resolve));
   clearInterval(beating);
 }

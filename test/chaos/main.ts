@@ -4,11 +4,13 @@ import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import { Command, InvalidArgumentError, Option } from 'commander';
+import { promotionSchedules, runPromotions } from './promotions';
 import { type Result, runRound } from './round';
 import {
   describeSchedule,
   outagesOf,
   roundsOf,
+  type RuntimeName,
   RUNTIMES,
   type Schedule,
   scheduleOf,
@@ -29,6 +31,7 @@ function wholeNumber(text: string): number {
 const options = new Command('npm run chaos --')
   .option('--seed <n>', 'the first seed; without --count, the only one', wholeNumber)
   .option('--count <n>', 'how many seeds in a row (default: 200)', wholeNumber)
+  .option('--promotions', 'only the promotions, which otherwise follow a run without --seed')
   .addOption(new Option('--runtime <name>', "only this runtime's seeds").choices(RUNTIMES))
   .addOption(new Option('--owns-mounts').hideHelp())
   .parse()
@@ -76,7 +79,26 @@ async function runLane(queue: Schedule[][]): Promise<void> {
   }
 }
 
+/** Says whether they all held. */
+async function checkPromotions(): Promise<boolean> {
+  let failed = 0;
+  for (const runtime of options.runtime ? [options.runtime as RuntimeName] : RUNTIMES) {
+    const stack = await startStack(runtime);
+    stacks.add(stack);
+    const schedules = promotionSchedules(runtime);
+    const violations = await runPromotions(stack, schedules, console.error);
+    await stack.stop();
+    for (const violation of violations) console.error(`FAILED on ${runtime}: ${violation}`);
+    console.log(
+      `Promotions on ${runtime}: ${violations.length} faults in ${schedules.length} rounds.`,
+    );
+    failed += violations.length;
+  }
+  return failed === 0;
+}
+
 async function main(): Promise<number> {
+  if (options.promotions) return (await checkPromotions()) ? 0 : 1;
   const { seed = 1, count = options.seed ? 1 : 200, runtime } = options;
   const schedules = Array.from({ length: count }, (_, index) => scheduleOf(seed + index)).filter(
     (schedule) => !runtime || schedule.runtime === runtime,
@@ -104,7 +126,8 @@ async function main(): Promise<number> {
   await Promise.allSettled(lanes);
   summarize();
   await Promise.all(lanes);
-  return finished.some(({ violations }) => violations.length > 0) ? 1 : 0;
+  const havePromotionsHeld = options.seed || (await checkPromotions());
+  return finished.some(({ violations }) => violations.length > 0) || !havePromotionsHeld ? 1 : 0;
 }
 
 function summarize(): void {

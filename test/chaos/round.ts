@@ -5,7 +5,7 @@ import { type Fault, holdsUpOthers, outagesOf, type Schedule } from './schedule'
 import type { Stack } from './stack';
 import { Trial } from './trial';
 
-const SHORTEST_OUTAGE_MS = 4000;
+export const SHORTEST_OUTAGE_MS = 4000;
 /** Kubernetes collects a deleted object's dependents in the background. */
 const LEFTOVER_SECONDS = 30;
 
@@ -76,7 +76,10 @@ export async function runRound(stack: Stack, schedules: Schedule[]): Promise<Res
   );
 }
 
-async function lastingLeftovers(stack: Stack, seconds = LEFTOVER_SECONDS): Promise<string[]> {
+export async function lastingLeftovers(
+  stack: Stack,
+  seconds = LEFTOVER_SECONDS,
+): Promise<string[]> {
   for (const end = Date.now() + seconds * 1000; ; await sleep(300)) {
     const leftovers = await stack.leftovers();
     if (leftovers.length === 0 || Date.now() >= end) return leftovers;

@@ -1,5 +1,6 @@
 import { eventually } from '../support/eventually';
 import { MOMENTS } from './moments';
+import { PROMOTION_MOMENTS, runPromotions } from './promotions';
 import { runRound } from './round';
 import { describeSchedule, type Outage, outagesOf, type RuntimeName, scheduleOf } from './schedule';
 import { startStack } from './stack';
@@ -47,6 +48,10 @@ test.concurrent.each([
           landed: schedule.faults,
           violations: [],
         });
+      }
+      if (outage === 'kill worker') {
+        const promotions = [{ outage, moment: PROMOTION_MOMENTS[0] }];
+        expect(await runPromotions(stack, promotions)).toEqual([]);
       }
     } finally {
       await stack.stop();

@@ -207,7 +207,7 @@ export class Trial {
 }
 
 /** The first truthy answer. An error is asked about again, as a user would after an outage. */
-async function patiently<T>(what: string, ask: () => Promise<T | false>): Promise<T> {
+export async function patiently<T>(what: string, ask: () => Promise<T | false>): Promise<T> {
   const late = AbortSignal.timeout(PATIENCE_SECONDS * 1000);
   const givenUp = new Promise<false>((resolve) =>
     late.addEventListener('abort', () => resolve(false)),

@@ -1,6 +1,7 @@
 // What the workflows decide, on one real Temporal server. The activities that would touch a hub,
 // a store or an engine are fakes.
 import { describeGates } from './decisions/gates';
+import { describePromotions } from './decisions/promotions';
 import { describeQuality } from './decisions/quality';
 import { describeQueueing } from './decisions/queueing';
 import { describeRounds } from './decisions/rounds';
@@ -15,3 +16,4 @@ describeSteering();
 describeGates();
 describeQuality();
 describeRounds();
+describePromotions();

@@ -1,6 +1,8 @@
 import { isServerAddress } from '../../assessments/quality/settings';
 import { engineOf } from '../../engines';
 import { hardwareFor } from '../../engines/hardware';
+import { Refusal } from '../../platform/refusal';
+import { isAliasName } from '../../submission/alias-names';
 import { servingOn } from '../../submission/preflight';
 import { inspectRewardRepo, rewardRecipe, rewardShape } from '../../submission/preflight/reward';
 import { cancellation, logOf } from '../context';
@@ -12,6 +14,28 @@ import { judgeBattles } from './battles';
 import { checkHealth, checkOwnChecks } from './health';
 import { QualityRun } from './run';
 
+/**
+ * A run keeps to the target that an alias had when the run first asked. The target itself is
+ * compared with the one before it.
+ */
+async function baselineOf({
+  id,
+  submission,
+  dependencies,
+}: QualityRun): Promise<string | undefined> {
+  const { quality, aliases } = dependencies.registry;
+  const named = submission.input.baseline;
+  if (!isAliasName(named)) return named;
+  const [known] = await quality.results(id, 'baseline_id');
+  if (known) return known;
+  const alias = await aliases.route(named);
+  if (!alias)
+    throw new Refusal(`Its baseline, the alias ${named}, has been removed. Set it again.`);
+  const found = alias.target === id ? alias.previous : alias.target;
+  if (found) await quality.put(id, 'baseline_id', 0, found);
+  return found ?? undefined;
+}
+
 export function createQuality(
   dependencies: Dependencies,
 ): Pick<LongActivities, 'checkQuality' | 'inspectBattleJudge' | 'judgeBattles'> {
@@ -22,7 +46,7 @@ export function createQuality(
       QualityRun.around(dependencies, id, async (run) => {
         if (!run.quality.health) await checkHealth(run);
         if (!run.quality.checks) await checkOwnChecks(run);
-        const named = run.submission.input.baseline;
+        const named = await baselineOf(run);
         if (named === undefined) return 'done';
         const baseline = await registry.submissions.get(named);
         const waits = waits_for_baseline && isOnItsWay(baseline);

@@ -1,4 +1,5 @@
 import type { Registry } from '../../registry';
+import { aliasGuard } from '../aliases/queries';
 import { listDeployed } from '../deployed';
 import { rateOffThread } from '../ratings/off-thread';
 import type { Candidate } from './rules';
@@ -19,6 +20,7 @@ export async function readCandidates(
       one,
     ]),
   );
+  const aliases = await registry.aliases.list();
   const candidates = [];
   for (const { submission_id, dependents, status_changed_at: deployed_at } of deployed) {
     const since = Date.parse(deployed_at);
@@ -32,6 +34,7 @@ export async function readCandidates(
       submission_id,
       deployed_at,
       dependents,
+      aliased: aliasGuard(aliases, submission_id),
       wins: endedIn(1),
       ties: endedIn(0.5),
       losses: endedIn(0),

@@ -9,6 +9,8 @@ export interface Candidate extends Results {
   idle_seconds: number;
   rating: number | null;
   dependents: string[];
+  /** Why an alias needs it, if one does. */
+  aliased?: string;
   silent?: boolean;
 }
 
@@ -117,11 +119,16 @@ export function planRetirement(deployed: Candidate[], policy: RetirementPolicy):
 
 /** Why this submission must stay deployed, if it must. `left` is how many are still deployed. */
 export function guardOf(
-  { submission_id, dependents }: Pick<Candidate, 'submission_id' | 'dependents'>,
+  {
+    submission_id,
+    dependents,
+    aliased,
+  }: Pick<Candidate, 'submission_id' | 'dependents' | 'aliased'>,
   { pinned, minDeployed }: RetirementPolicy,
   left: number,
 ): string | undefined {
   if (pinned.some((id) => id.toLowerCase() === submission_id.toLowerCase())) return 'it is pinned';
+  if (aliased) return aliased;
   if (dependents.length > 0) return `it is a member of ${dependents.join(', ')}`;
   return left <= minDeployed ? `at least ${minDeployed} must stay deployed` : undefined;
 }

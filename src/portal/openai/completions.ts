@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { Delta } from '../../chat/completion';
+import { ANSWERER_HEADER } from '../../chat/record';
 import { Refusal } from '../../platform/refusal';
 import { keyIdOf } from '../authentication';
 import { MAX_CHAT_BODY_BYTES } from '../requests';
@@ -57,8 +58,9 @@ async function answer(
   };
 
   const options = { caller, keyId: keyIdOf(request), signal, onDelta: stream ? send : undefined };
+  const onAnswerer = (id: string): void => void reply.header(ANSWERER_HEADER, id);
   const { choices, input_tokens, output_tokens } = await paddock
-    .complete(model, task, options)
+    .complete(model, task, { ...options, userId: body.user, onAnswerer })
     .catch((error) => {
       // OpenAI's clients treat a 409 as temporary, and would retry.
       if (error instanceof Refusal && error.kind === 'conflict' && !events.isOpen) {

@@ -16,11 +16,15 @@ export function addOpenAiRoutes(api: Api): void {
   api.route({
     method: 'GET',
     path: '/v1/models',
-    summary: "List the deployed submissions, in OpenAI's shape",
+    summary: "List the deployed submissions and their aliases, in OpenAI's shape",
     response: z.object({ object: z.literal('list'), data: z.array(model) }),
     async handle() {
       const deployed = await api.paddock.summaries({ status: 'deployed' });
-      return { object: 'list', data: deployed.map(toModel) };
+      const aliases = (await api.paddock.aliases.list()).flatMap(({ name, target }) => {
+        const summary = deployed.find(({ submission_id }) => submission_id === target);
+        return summary ? { ...toModel(summary), id: name } : [];
+      });
+      return { object: 'list', data: [...aliases, ...deployed.map(toModel)] };
     },
   });
 
@@ -32,7 +36,7 @@ export function addOpenAiRoutes(api: Api): void {
     async handle({ id }) {
       const record = await api.paddock.get(id).catch((error) => rethrowAsModelNotFound(id, error));
       if (record.status !== 'deployed') throw new ModelNotFound(id, `is ${record.status}`);
-      return toModel(record);
+      return { ...toModel(record), id };
     },
   });
   addCompletionRoutes(api);

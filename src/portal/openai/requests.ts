@@ -11,7 +11,7 @@ export const MAX_STOPS = 64;
 export const MAX_STOP_LENGTH = 200;
 export const MAX_LOGPROBS = 20;
 
-const MODEL_RULE = "must be a submission's id, from /v1/models";
+const MODEL_RULE = "must be a submission's id or an alias, from /v1/models";
 const NO_GRAMMAR = 'Use response_format.';
 const TEXT_ONLY = 'Models on Paddock write text only.';
 
@@ -23,6 +23,12 @@ const settings = {
     .string({ error: MODEL_RULE })
     .min(1, { error: MODEL_RULE })
     .max(300, { error: MODEL_RULE }),
+  // It only keeps a user on one side of a promotion, so no value is refused.
+  user: shownAs(z.string())
+    .transform((value) =>
+      typeof value === 'string' || typeof value === 'number' ? `${value}`.trim() : undefined,
+    )
+    .optional(),
   stream: optional(yesOrNo),
   stream_options: optional(
     z.object({ include_usage: optional(yesOrNo) }, { error: NOT_A_MAPPING }),

@@ -1,6 +1,7 @@
 import { z } from 'zod';
-import { conversationSchema } from '../../chat/conversation-input';
-import { chatReplySchema } from '../../chat/record';
+import { CONVERSATION_FIELDS } from '../../chat/conversation-input';
+import { ANSWERER_HEADER, chatReplySchema } from '../../chat/record';
+import { label, mapping } from '../../platform/input/schema';
 import { keyIdOf } from '../authentication';
 import { MAX_CHAT_BODY_BYTES } from '../requests';
 import type { Api } from '../route';
@@ -11,17 +12,30 @@ export function addChatRoute(api: Api): void {
     path: '/models/:id/chat',
     summary: "A deployed model's next message",
     maxBodyBytes: MAX_CHAT_BODY_BYTES,
-    body: conversationSchema,
+    body: mapping({ ...CONVERSATION_FIELDS, user_id: label(200).optional() }),
     response: chatReplySchema.extend({
       reward_input: z.string().nullable(),
       model_name: z.string(),
+      submission_id: z.string(),
     }),
     events: 'If asked for by `Accept`: `text` for each piece, then `reply` or `error`.',
-    async handle({ caller, id, body, request, signal, events }) {
+    async handle({
+      caller,
+      id,
+      body: { user_id, ...conversation },
+      request,
+      reply,
+      signal,
+      events,
+    }) {
       const streams = /text\/event-stream/i.test(request.headers.accept ?? '');
       const onText = (text: string): void => events.send({ text }, { event: 'text' });
       const options = { caller, keyId: keyIdOf(request), signal, ...(streams && { onText }) };
-      const made = await api.paddock.chat(id, body, options);
+      const made = await api.paddock.chat(id, conversation, {
+        ...options,
+        userId: user_id,
+        onAnswerer: (answerer) => void reply.header(ANSWERER_HEADER, answerer),
+      });
       const answer = { ...made, reward_input: made.reward_input ?? null };
       return streams ? events.send(answer, { event: 'reply' }) : answer;
     },

@@ -8,7 +8,7 @@ import { labelSchema } from '../../submission/labels';
 import { logLineSchema, recordSchema } from '../../submission/record';
 import { MAX_PAGE_SIZE } from '../../submission/search';
 import { STATUSES } from '../../submission/status';
-import { controls, requireControl } from '../ownership';
+import { controlledId, controls } from '../ownership';
 import { parameters } from '../requests';
 import type { Api } from '../route';
 
@@ -55,7 +55,10 @@ export function addRecordRoutes(api: Api): void {
     async handle({ caller, id, query }) {
       const found = await paddock.get(id);
       if (!query.logs) return found;
-      return { ...found, logs: controls(caller, found) ? await paddock.logs(id) : [] };
+      return {
+        ...found,
+        logs: controls(caller, found) ? await paddock.logs(found.submission_id) : [],
+      };
     },
   });
 
@@ -66,8 +69,8 @@ export function addRecordRoutes(api: Api): void {
     query: parameters({ after: whole(0).optional() }),
     response: z.array(logLineSchema),
     async handle({ caller, id, query }) {
-      requireControl(caller, await paddock.get(id), 'read the log of');
-      return paddock.logs(id, query);
+      const own = controlledId(caller, await paddock.get(id), 'read the log of');
+      return paddock.logs(own, query);
     },
   });
 
@@ -78,8 +81,8 @@ export function addRecordRoutes(api: Api): void {
     query: parameters({ run: whole(1).optional() }),
     response: scoreEvidenceSchema,
     async handle({ caller, id, query }) {
-      requireControl(caller, await paddock.get(id), 'read the scored replies of');
-      return paddock.evaluations(id, query);
+      const own = controlledId(caller, await paddock.get(id), 'read the scored replies of');
+      return paddock.evaluations(own, query);
     },
   });
 
@@ -89,8 +92,8 @@ export function addRecordRoutes(api: Api): void {
     summary: "A submission's faulty replies and failed checks, for its owner or an operator",
     response: qualityEvidenceSchema,
     async handle({ caller, id }) {
-      requireControl(caller, await paddock.get(id), 'read the checked replies of');
-      return paddock.quality(id);
+      const own = controlledId(caller, await paddock.get(id), 'read the checked replies of');
+      return paddock.quality(own);
     },
   });
 
@@ -105,8 +108,8 @@ export function addRecordRoutes(api: Api): void {
     }),
     response: replyPageSchema,
     async handle({ caller, id, query }) {
-      requireControl(caller, await paddock.get(id), 'read the assessed replies of');
-      return paddock.replies(id, query);
+      const own = controlledId(caller, await paddock.get(id), 'read the assessed replies of');
+      return paddock.replies(own, query);
     },
   });
 }

@@ -70,10 +70,11 @@ async function steer(
   api: Api,
   quota: Quota,
   command: Command,
-  { caller, id, body = {}, request, signal }: Call<Instruction | undefined>,
+  { caller, id: name, body = {}, request, signal }: Call<Instruction | undefined>,
 ): Promise<SubmissionRecord> {
   const { paddock } = api;
-  const before = await paddock.get(id);
+  const before = await paddock.get(name);
+  const id = before.submission_id;
   requireControl(caller, before, command);
   if (command === 'resubmit') {
     // The default reward model is the operator's choice, and may be a folder.

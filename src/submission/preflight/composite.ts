@@ -22,6 +22,15 @@ export async function checkComposite(
   registry: Registry,
 ): Promise<void> {
   if (composite.kind === 'function') await checkSource(composite.source, config);
+  const field = composite.kind === 'function' ? 'source' : 'submissions';
+  // A member that could move would change a function or a blend after its verdicts, or make a cycle.
+  for (const name of membersOf(composite)) {
+    const alias = await registry.aliases.route(name);
+    if (!alias) continue;
+    refuseProblems([
+      `${field} names ${name}, which is an alias, but a member must not change. Name its target, ${alias.target}.`,
+    ]);
+  }
   const known = new Map<string, { status: Status; members: string[] }>();
   let level = membersOf(composite);
   for (let depth = 0; depth < MAX_DEPTH; depth++) {
@@ -31,7 +40,6 @@ export async function checkComposite(
     }
     level = [...new Set(level.flatMap((id) => known.get(id)?.members ?? []))];
   }
-  const field = composite.kind === 'function' ? 'source' : 'submissions';
   const problems = memberProblems(membersOf(composite), known);
   if (problems.length > 0) refuseProblems(problems.map((problem) => `${field} ${problem}`));
   if (composite.kind === 'blend') await checkOverrides(composite, registry);

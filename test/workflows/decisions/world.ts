@@ -130,7 +130,15 @@ export function shareTemporal() {
 
   // No workflow may outlive its test, since the next has another registry.
   afterEach(async () => {
-    const { paddock, registry } = world;
+    const { paddock, registry, temporal } = world;
+    for (const { name, promotion } of await paddock.aliases.list()) {
+      await paddock.aliases.remove(name);
+      if (!promotion) continue;
+      await temporal.workflow
+        .getHandle(promotion.workflow_id)
+        .terminate()
+        .catch(() => undefined);
+    }
     await Promise.all((await paddock.list()).map((one) => paddock.teardown(one.submission_id)));
     await Promise.all([paddock.close(), registry.close()]);
   });
