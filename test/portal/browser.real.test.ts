@@ -432,6 +432,34 @@ test("another developer's key shows the record, without its log or its actions",
   expect(await page.getByRole('alert').textContent()).toContain('nothing_v1');
 });
 
+test('an operator makes an alias, steers its promotion, and rolls it back', async () => {
+  const parrot = await deployParrot('Parrot');
+  await signIn();
+  await link('Aliases').click();
+  await field('Name').fill('prod');
+  await field('Target').selectOption(ID);
+  await button('Create').click();
+  try {
+    await field('New target').selectOption(parrot);
+    await button('Promote').click();
+    await see(`Cannot promote ${parrot}`);
+    await field('Override').fill(MARKUP);
+    await button('Promote').click();
+    await button('Pause').click();
+    await see('It was paused by operator');
+    await page.getByText('History', { exact: true }).click();
+    await see('Its verdicts were overridden');
+    await expectSound();
+    await button('Finish now').click();
+    await see(`${parrot} was promoted to prod`);
+    await button('Roll back').click();
+    await see('a rollback was requested');
+    expect(await pipeline.paddock.aliases.get('prod')).toMatchObject({ target: ID });
+  } finally {
+    await pipeline.paddock.aliases.remove('prod');
+  }
+});
+
 test("a chosen theme overrides the system's, and lasts", async () => {
   await signIn();
   await page.emulateMedia({ colorScheme: 'light' });
