@@ -1,5 +1,6 @@
 import { ApplicationFailure } from '@temporalio/common';
-import { checkPromotion } from '../arena/aliases/verdicts';
+import { isUnderWay } from '../arena/aliases/messages';
+import { checkPromotion, whyNoLongerFit } from '../arena/aliases/verdicts';
 import { Refusal } from '../platform/refusal';
 import { ILLEGAL_MOVE } from '../submission/messages';
 import { currentRun } from './context';
@@ -20,7 +21,13 @@ export function createPromotion({ registry }: Dependencies): PromotionActivities
     withdrawSubmission: ({ submission_id, command }) =>
       aliases.withdraw(submission_id, command).catch(keepConflict),
     openPromotion: ({ request, chain }) => open(request, chain).catch(keepConflict),
-    reviewPromotion: ({ number }) => promotions.review(number),
+    async reviewPromotion({ number }) {
+      const review = await promotions.review(number);
+      const { candidate, override } = review.promotion;
+      if (review.worse || override || !isUnderWay(review.promotion)) return review;
+      const worse = whyNoLongerFit(await registry.records.get(candidate));
+      return { ...review, worse, isSound: review.isSound && !worse };
+    },
     advancePromotion: ({ number, from }) => promotions.advance(number, from),
     rollBackPromotion: ({ number, reason }) => promotions.rollBack(number, reason),
     steerPromotion: ({ number, command, order }) =>

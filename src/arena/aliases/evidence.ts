@@ -40,6 +40,9 @@ const MIN_LATENCIES = 10;
 /** An error rate this far above the incumbent's holds the step, even while it proves nothing. */
 const TOLERATED_ERROR_RATE = 0.02;
 
+/** A few users are little evidence, however often they ask, but a candidate this broken is plain. */
+const BREAKDOWN = { users: 3, requests: 30, errorRate: 0.5, incumbentErrorRate: 0.05 };
+
 export function bucketOf(ms: number): number {
   return Math.round(BUCKETS_PER_DOUBLING * Math.log2(Math.max(1, ms)));
 }
@@ -54,7 +57,17 @@ export function assess(
     evidenceOf(tallies.filter(isBad), steps) >= DECISIVE_EVIDENCE;
   const errors = `${own.errors} of its ${own.requests} requests failed, against ${theirs.errors} of ${theirs.requests}`;
 
-  if (errorRate(own) > errorRate(theirs) && shows(({ kind }) => kind === 'failure')) {
+  const inStep = trafficOf(
+    tallies.filter((tally) => tally.step === step),
+    'candidate',
+  );
+  const isFailure = ({ kind }: Tally): boolean => kind === 'failure';
+  const hasBrokenDown =
+    total(tallies.filter((one) => isFailure(one) && one.side === 'candidate')) >= BREAKDOWN.users &&
+    Math.min(inStep.requests, theirs.requests) >= BREAKDOWN.requests &&
+    errorRate(inStep) >= BREAKDOWN.errorRate &&
+    errorRate(theirs) < BREAKDOWN.incumbentErrorRate;
+  if (hasBrokenDown || (errorRate(own) > errorRate(theirs) && shows(isFailure))) {
     return { traffic, worse: errors };
   }
   if (shows(slownessIn(tallies))) {
@@ -70,10 +83,6 @@ export function assess(
     return { traffic, worse: `its thumbs are ${its}, against ${other}` };
   }
 
-  const inStep = trafficOf(
-    tallies.filter((tally) => tally.step === step),
-    'candidate',
-  );
   if (inStep.requests < min_requests) {
     const lacking = `more traffic: the candidate has had ${inStep.requests} of ${min_requests} requests at this step`;
     return { traffic, lacking };

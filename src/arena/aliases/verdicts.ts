@@ -28,8 +28,14 @@ export async function checkPromotion(
   );
 }
 
+/** A candidate can be evaluated again while it is being promoted. */
+export function whyNoLongerFit({ quality, family_friendly }: SubmissionRecord): string | undefined {
+  if (quality?.health === 'broken') return 'a new quality check found it broken';
+  return family_friendly?.verdict === 'fail' ? 'it failed a new family-friendly score' : undefined;
+}
+
 /** The verdicts that are against the candidate, or missing. */
-export function whyNotReady(candidate: SubmissionRecord, target: SubmissionRecord): string[] {
+function whyNotReady(candidate: SubmissionRecord, target: SubmissionRecord): string[] {
   const { quality, family_friendly: scoring } = candidate;
   const problems: string[] = [];
   if (quality?.state !== 'completed') problems.push('its quality check has not been completed');

@@ -92,3 +92,13 @@ test('thin traffic, and errors that prove nothing, hold the step', () => {
   const oneUser = assess([tally('request', 100), tally('error', 50), tally('failure', 1)], plan);
   expect([oneUser.worse, oneUser.lacking]).toEqual([undefined, expect.stringMatching(/chance/)]);
 });
+
+test('a candidate that fails for all of its few users is rolled back', () => {
+  const plan = { ...DEFAULT_PLAN, step: 2 };
+  const tallies = (users: number) =>
+    Object.entries({ request: 30, error: 30, failure: users })
+      .map(([kind, count]) => ({ step: 2, side: 'candidate', kind, bucket: 0, count }))
+      .concat({ step: 2, side: 'incumbent', kind: 'request', bucket: 0, count: 30 }) as Tally[];
+  expect(assess(tallies(2), plan).worse).toBeUndefined();
+  expect(assess(tallies(3), plan).worse).toMatch(/30 of its 30 requests failed/);
+});

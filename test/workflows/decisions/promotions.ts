@@ -107,6 +107,12 @@ export function describePromotions() {
       await observe(promotion, 1, 'request');
       expect(await end(promotion, 'promotion-promoted')).toMatchObject({ state: 'promoted' });
       expect(await aliases.get('prod')).toMatchObject({ target: candidate, previous: old });
+
+      await aliases.rollback('prod');
+      const again = await aliases.promote('prod', candidate, { step_seconds: 0.1 });
+      world.fakes.scoreReplies.mockImplementation(scoreAll(world.registry, 'unsafe'));
+      await world.paddock.evaluate(candidate);
+      expect((await end(again)).state_reason).toBe('it failed a new family-friendly score');
     });
 
     test('rolls back while paused, and ends by an abort, a cancellation or an order to finish', async () => {
@@ -144,6 +150,10 @@ export function describePromotions() {
       const { candidate, aliases } = await twoWithAlias();
       const promotion = await aliases.promote('prod', candidate, PLAN);
       const { runId } = await workflowOf(promotion).describe();
+      // Signals are the quickest way to lengthen a history.
+      for (let batch = 0; batch < 15; batch++) {
+        await Promise.all(Array.from({ length: 50 }, () => workflowOf(promotion).signal('wake')));
+      }
       while ((await workflowOf(promotion).describe()).runId === runId) {
         await Promise.all(Array.from({ length: 8 }, () => aliases.steer('prod', 'pause')));
       }

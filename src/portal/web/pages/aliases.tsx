@@ -196,16 +196,19 @@ function History({ alias: { name, target, promotion } }: { alias: Alias }): VNod
     <details>
       <summary>History</summary>
       {error && <Problem error={error} />}
-      {value?.slice(0, SHOWN_CHANGES).map((change) => (
-        <p key={change.number}>
-          <strong>{change.action.replace('_', ' ')}</strong> by {change.ordered_by}: {change.reason}
-          <br />
-          <span class="hint">
-            <Time at={change.timestamp} />
-            {change.target && ` · points at ${change.target}`}
-          </span>
-        </p>
-      ))}
+      <div class="stack">
+        {value?.slice(0, SHOWN_CHANGES).map((change) => (
+          <p key={change.number}>
+            <strong>{change.action.replace('_', ' ')}</strong> by {change.ordered_by}:{' '}
+            {change.reason}
+            <br />
+            <span class="hint">
+              <Time at={change.timestamp} />
+              {change.target && ` · points at ${change.target}`}
+            </span>
+          </p>
+        ))}
+      </div>
     </details>
   );
 }
@@ -223,6 +226,7 @@ function NewAlias({ deployed, taken, onChange }: Controls & { taken: string[] })
     run(async () => {
       await client.changeAlias(name, '', { target });
       setTyped('');
+      setTarget('');
       setTried(false);
       onChange();
     });
