@@ -25,7 +25,7 @@ const NOTES: Record<string, string> = {
   deactivate: `For a \`deployed\` submission. The artifact is kept for \`PADDOCK_INACTIVE_SECONDS\`. ${REPEATABLE} ${WAITS}`,
   redeploy: `It is stress-checked and [gated](../gates.md) again. If that fails, it is \`inactive\` again. ${REPEATABLE}`,
   evaluate: 'No new run starts while one is under way.',
-  teardown: `For any status. What other submissions use is kept. ${REPEATABLE} ${WAITS}`,
+  teardown: `For any status, unless an alias points to it. What other submissions use is kept. ${REPEATABLE} ${WAITS}`,
   resubmit: 'It uses the stored input, and also works once a failed submission has been torn down.',
   portal: 'It listens on `PADDOCK_PORT` or 8750, and logs as a worker does.',
 };

@@ -21,6 +21,7 @@ export const CONVERSATION_FIELDS = {
       .max(MAX_MESSAGES, { error: `must have at most ${MAX_MESSAGES} messages` }),
   ).default(() => []),
 };
+
 export const conversationSchema = mapping(CONVERSATION_FIELDS);
 
 export function parseConversation(input: unknown): Conversation {

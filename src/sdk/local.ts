@@ -13,6 +13,7 @@ import type { ChatWatcher } from './chat-report';
 import type { Chats } from './chatting';
 import type { Commands } from './commands';
 import { waitUntil } from './following';
+import { withAliases } from './local-aliases';
 import type { LocalPaddock } from './paddock';
 
 /** Temporal's client, the chat path and Preflight load on first use, so that a read starts quickly. */
@@ -48,7 +49,7 @@ export async function connectLocal(config: Config, caller?: Identity): Promise<L
   const limits = async (): Promise<SubmissionLimits> =>
     (await import('../chat/generation-input.js')).submissionLimits(config);
 
-  return {
+  const paddock: Omit<LocalPaddock, 'aliases'> = {
     installation: registry.installation,
     keys: registry.keys,
     access: registry.keys,
@@ -147,6 +148,7 @@ export async function connectLocal(config: Config, caller?: Identity): Promise<L
       await registry.close();
     },
   };
+  return withAliases(paddock, registry, commands);
 }
 
 /** The arena's code loads on first use, so that other reads start quickly. */

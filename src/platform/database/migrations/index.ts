@@ -17,6 +17,7 @@ import * as queue from './014-queue';
 import * as chats from './015-chats';
 import * as voters from './016-voters';
 import * as quality from './017-quality';
+import * as aliases from './018-aliases';
 import * as keyUsage from './019-key-usage';
 import * as erasure from './020-erasure';
 
@@ -39,6 +40,7 @@ const MIGRATIONS: Record<string, Migration> = {
   '015-chats': chats,
   '016-voters': voters,
   '017-quality': quality,
+  '018-aliases': aliases,
   '019-key-usage': keyUsage,
   '020-erasure': erasure,
 };

@@ -11,6 +11,7 @@ import {
 } from '../addresses';
 import { Page, Empty } from '../parts/page';
 import { Link, matchRoute, type Route, useAddress } from '../router';
+import { AliasesPage } from './aliases';
 import { BattlePage } from './battle';
 import { ChatPage } from './chat';
 import { ComparePage } from './compare';
@@ -29,6 +30,7 @@ export const ROUTES: Route[] = [
   { path: SUBMIT_BLEND, page: () => <SubmitBlendPage /> },
   { path: BATTLE, menu: 'Battle', page: () => <BattlePage /> },
   { path: LEADERBOARD, menu: 'Leaderboard', page: () => <LeaderboardPage /> },
+  { path: '/ui/aliases', menu: 'Aliases', page: () => <AliasesPage /> },
   { path: ERASE, page: () => <ErasePage /> },
   { path: COMPARE, page: () => <ComparePage /> },
   { path: '/ui/submissions/:id', page: (id) => <SubmissionPage key={id} id={id} /> },
