@@ -26,7 +26,10 @@ const ALIAS = 'prod';
 const agent = new http.Agent({ keepAlive: true });
 
 export const run: Benchmark = async () => {
-  const pipeline = await startPipeline({ PADDOCK_REQUESTS_PER_MINUTE: '1000000', PADDOCK_PORTAL_METRICS_PORT: String(await freePort()) });
+  const pipeline = await startPipeline({
+    PADDOCK_REQUESTS_PER_MINUTE: '1000000',
+    PADDOCK_PORTAL_METRICS_PORT: String(await freePort()),
+  });
   try {
     const { paddock, hub } = pipeline;
     const { submission_id: id } = await paddock.submit({

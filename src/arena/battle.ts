@@ -74,7 +74,9 @@ async function resolveAim(
   { config, registry }: ArenaDependencies,
   names: string[],
 ): Promise<string[]> {
-  const records = await Promise.all(names.map(async (name) => registry.records.get(await registry.aliases.resolve(name))));
+  const records = await Promise.all(
+    names.map(async (name) => registry.records.get(await registry.aliases.resolve(name))),
+  );
   for (const record of records) {
     const obstacle = obstacleTo(record, config.PADDOCK_SCORE_GATE);
     if (!obstacle) continue;

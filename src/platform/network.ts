@@ -103,7 +103,10 @@ export function proxiedFetch(): Fetch {
 
 function asResponse(message: http.IncomingMessage): Response {
   const { statusCode: status = 0, headersDistinct } = message;
-  const headers = Object.entries(headersDistinct).map(([name, all = []]): [string, string] => [name, all.join(', ')]);
+  const headers = Object.entries(headersDistinct).map(([name, all = []]): [string, string] => [
+    name,
+    all.join(', '),
+  ]);
   if (BODILESS_STATUSES.includes(status)) {
     message.resume();
     return new Response(null, { status, headers });
