@@ -2,6 +2,7 @@ import { createContext } from 'preact';
 import { useContext, useEffect, useState } from 'preact/hooks';
 import type { SubmissionRecord } from '../../submission/record';
 import { asRequestError, client, type RequestError, type Session, SESSION_ENDED } from './client';
+import { forgetKept } from './kept';
 
 export const SessionContext = createContext<Session | undefined>(undefined);
 
@@ -74,7 +75,10 @@ export function useSignIn(): SignIn {
     signIn: async (key) => setState({ is: 'signed in', session: await client.signIn(key) }),
     signOut: () =>
       void client.signOut().then(
-        () => setState({ is: 'signed out' }),
+        () => {
+          forgetKept();
+          setState({ is: 'signed out' });
+        },
         (error) => setState({ is: 'unreachable', error: asRequestError(error) }),
       ),
   };
