@@ -84,6 +84,10 @@ test.each(cases)(
     expect(metadata['general.name']).toBe('In Flight');
     expect((await paddock.submit({ model_repo: 'acme/chat' })).submission_id).toBe('acme-chat_v4');
 
+    for (const { name, promotion } of expected.stored.aliases ?? []) {
+      await paddock.aliases.steer(name, 'finish');
+      expect((await paddock.aliases.remove(name)).target).toBe(promotion.candidate);
+    }
     const all = await paddock.summaries();
     await Promise.all(all.map(({ submission_id }) => paddock.teardown(submission_id)));
     expect(pipeline.leftovers()).toEqual([]);

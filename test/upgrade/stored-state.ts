@@ -33,7 +33,13 @@ export async function readEverything(paddock: Paddock) {
       feedback: await paddock.arena.feedback(id),
     });
   }
-  return { submissions, votes: await paddock.arena.votes(), keys: await paddock.keys.list() };
+  return {
+    submissions,
+    votes: await paddock.arena.votes(),
+    preferences: await paddock.arena.preferences(),
+    keys: await paddock.keys.list(),
+    aliases: await paddock.aliases.list(),
+  };
 }
 
 /** Uses a stack as people would, stops it with a submission in flight, and backs it up as the docs say. */
@@ -51,13 +57,19 @@ export async function recordState(archive: string, database: { PADDOCK_DATABASE_
     const deployed = await submit(greedy);
     await paddock.deactivate(await submit(input));
     await paddock.teardown(await submit(input));
-    await submit({ submissions: [deployed] });
+    const blend = await submit({ submissions: [deployed] });
+    hub.add('acme/adapter', path.join(__dirname, '../quantizer/adapter/fixtures/biases'));
+    const base_model = hub.addModel('acme/base', { config: { attention_bias: true } }).model_repo;
+    await submit({ ...input, model_repo: 'acme/adapter', base_model, baseline: deployed });
     await submit({ source: 'export default async function reply() { return "Good day to you"; }' });
     await submit({ model_repo: 'acme/absent' });
     await paddock.arena.vote((await paddock.arena.battle(hello)).battle_id, 'left');
     await paddock.arena.addFeedback(deployed, { conversation: hello, thumbs_up: true, text: 'Né' });
     const { key } = await paddock.keys.create('ada');
     const { model_output: reply } = await paddock.chat(deployed, hello);
+
+    await paddock.aliases.set('prod', deployed);
+    await paddock.aliases.promote('prod', blend, { override: 'it is only recorded' });
 
     hub.intercept(() => true);
     const inFlight = { ...input, model_repo: 'acme/in-flight' };

@@ -42,9 +42,14 @@ test('every workflow, activity and update is in a recorded history', () => {
   expect(names.filter((name) => !all.includes(`"name":"${name}"`))).toEqual([]);
 });
 
-test('every recorded history replays on the current workflows', async () => {
-  expect(await replayFailures(recorded)).toEqual([]);
-});
+test.each(fs.readdirSync(HISTORIES))(
+  'every history of release %s replays on the current workflows',
+  async (release) => {
+    const own = recorded.filter(({ workflowId }) => path.dirname(workflowId) === release);
+    expect(own).not.toEqual([]);
+    expect(await replayFailures(own)).toEqual([]);
+  },
+);
 
 test('a history with another activity than the workflow asks for does not replay', async () => {
   const text = recorded
