@@ -33,7 +33,10 @@ beforeAll(async () => {
     replies[id] = (await paddock.chat(id, HELLO)).model_output.trim();
   }
   // Its prompts end with the user's own words, so it is mute after "Hello" and passes the stress check.
-  mute = await deploy({ max_output_tokens: 4 }, { user_template: '{message}', response_template: '' });
+  mute = await deploy(
+    { max_output_tokens: 4 },
+    { preset: 'chatml', user_template: '{message}', response_template: '' },
+  );
   const { key } = await paddock.keys.create('ada');
   ada = await connect({ env: { PADDOCK_URL: stack.portal_url, PADDOCK_KEY: key } });
 });
