@@ -31,6 +31,7 @@ import type { Recipe } from './quantizer/model';
 import { GateRuns } from './submission/gates/runs';
 import { Changes } from './submission/queries/changes';
 import { Counts } from './submission/queries/counts';
+import { findLabels } from './submission/queries/labels';
 import { Log } from './submission/queries/log';
 import { QualityRuns } from './submission/queries/quality';
 import { Records, listSuspects } from './submission/queries/records';
@@ -75,6 +76,7 @@ export async function openRegistry(config: Config) {
     hubTokens: new HubTokens(db, config),
     replies: async (id: string, query: ReplyQuery) =>
       (await import('./assessments/replies.js')).readReplies(db, id, query),
+    labels: (part?: string) => findLabels(db, part),
     suspects: (failedBefore: number) => listSuspects(db, failedBefore),
     /** The key that a service requires of callers, so that a reused port never reaches another model. */
     serviceKey,

@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { byDeadline } from '../submission/gates/approvals';
 import { DECISIONS } from '../submission/gates/messages';
 import { formatMinute, print, printJson, withPaddock, type OutputOptions } from './session';
 import { formatTable } from './table';
@@ -11,17 +12,19 @@ const WORDS = {
 export function addGateCommands(program: Command): void {
   program
     .command('approvals')
-    .description("list the submissions that await an operator's approval")
+    .description("list the submissions that await an operator's approval, nearest deadline first")
     .option('--json', 'print an array of records')
     .action(async ({ json }: OutputOptions) => {
-      const records = await withPaddock((paddock) => paddock.list({ awaits_approval: true }));
+      const records = byDeadline(
+        await withPaddock((paddock) => paddock.list({ awaits_approval: true })),
+      );
       if (json) return printJson(records);
       if (records.length === 0) return console.log('No submission awaits an approval.');
-      const rows = records.map(({ submission_id, gate, developer_uid, model_repo }) => {
-        const until = formatMinute(gate?.deadline);
-        return [submission_id, gate?.name ?? '', until, developer_uid, model_repo];
+      const rows = records.map(({ submission_id, gate, developer_uid, model_name, model_repo }) => {
+        const until = formatMinute(gate.deadline);
+        return [submission_id, gate.name, until, developer_uid, model_name, model_repo];
       });
-      const header = ['ID', 'GATE', 'UNTIL (UTC)', 'DEVELOPER', 'MODEL'];
+      const header = ['ID', 'GATE', 'UNTIL (UTC)', 'DEVELOPER', 'NAME', 'MODEL'];
       console.log(formatTable([header, ...rows]).join('\n'));
     });
 

@@ -10,6 +10,7 @@ import { addChatRoute } from './routes/chat';
 import { addEventRoute } from './routes/events';
 import { addExportRoutes } from './routes/export';
 import { addKeyRoutes } from './routes/keys';
+import { addListRoutes } from './routes/lists';
 import { addRecordRoutes } from './routes/records';
 import { addRoundRoutes } from './routes/rounds';
 import { addSessionRoutes } from './routes/session';
@@ -28,6 +29,7 @@ export async function startPortal(
   addSessionRoutes(api);
   addSubmitRoutes(api, quota);
   addRecordRoutes(api);
+  addListRoutes(api);
   addEventRoute(api);
   addExportRoutes(api);
   addSteeringRoutes(api, quota);

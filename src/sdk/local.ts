@@ -100,6 +100,7 @@ export async function connectLocal(config: Config, caller?: Identity): Promise<L
     list: (filter) => registry.records.list(filter),
     summaries: (filter) => registry.records.summaries(filter),
     search: (search) => registry.records.search(search),
+    labels: (part) => registry.labels(part),
     async logs(id, { after } = {}) {
       await registry.submissions.get(id);
       return registry.log.read(id, after);

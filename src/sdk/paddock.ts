@@ -164,6 +164,8 @@ export interface LocalPaddock extends Paddock {
   ): Promise<SubmissionRecord>;
   /** The record now and after each change, each time behind the lines that led to it. */
   follow(id: string, options: FollowOptions): AsyncIterable<Change>;
+  /** The most recently used labels that contain `part`. */
+  labels(part?: string): Promise<string[]>;
   /** What `export` saves, to be read file by file. */
   openExport(id: string): Promise<OpenExport>;
   /** The submission that an earlier `submit` with this key made. */

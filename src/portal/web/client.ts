@@ -17,6 +17,7 @@ import type { Conversation } from '../../chat/conversation';
 import type { ChatReply } from '../../chat/record';
 import type { Identity } from '../../platform/access/identity';
 import type { Findings } from '../../submission/findings';
+import type { Approval } from '../../submission/gates/approvals';
 import type { Decision, DecisionName } from '../../submission/gates/messages';
 import type { LogLine, SubmissionRecord } from '../../submission/record';
 import type { RecordPage } from '../../submission/search';
@@ -138,6 +139,10 @@ export const client = {
     ask<QualityEvidence>('GET', `${model(id)}/quality`, { signal }),
   replies: (id: string, query: URLSearchParams, signal: AbortSignal) =>
     ask<ReplyPage>('GET', `${model(id)}/replies?${query.toString()}`, { signal }),
+
+  approvals: (signal: AbortSignal) => ask<Approval[]>('GET', '/approvals', { signal }),
+  labels: (query: string, signal: AbortSignal) =>
+    ask<string[]>('GET', `/labels?${new URLSearchParams({ query }).toString()}`, { signal }),
 
   aliases: (signal: AbortSignal) => ask<Alias[]>('GET', '/aliases', { signal }),
   aliasHistory: (name: string, signal: AbortSignal) =>
