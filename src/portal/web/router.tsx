@@ -1,5 +1,6 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useLayoutEffect, useState } from 'preact/hooks';
+import { changeAddress } from './scroll-position';
 
 export interface Route {
   /** Each `:name` matches one segment of the path, which is passed to `page`. */
@@ -11,7 +12,7 @@ export interface Route {
 
 export function navigate(to: string, { replace = false } = {}): void {
   const isNewPage = new URL(to, location.href).pathname !== location.pathname;
-  history[replace ? 'replaceState' : 'pushState'](null, '', to);
+  changeAddress(to, replace);
   dispatchEvent(new PopStateEvent('popstate'));
   if (!isNewPage) return;
   // Reset the scroll and focus as a page load would, for keyboards and screen readers.

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
-import { useState } from 'preact/hooks';
 import { COMPARE, compareAddress, labelledAddress } from '../addresses';
 import { Link } from '../router';
+import { useKept } from '../use-kept';
 
 /** The submissions that are ticked for a comparison. They stay ticked across pages and filters. */
 export interface Choice {
@@ -10,8 +10,8 @@ export interface Choice {
   clear: () => void;
 }
 
-export function useChoice(): Choice {
-  const [ids, setIds] = useState<string[]>([]);
+export function useChoice(list: string): Choice {
+  const [ids, setIds] = useKept<string[]>(`${list}/ticked`, []);
   return {
     ids,
     toggle: (id) =>

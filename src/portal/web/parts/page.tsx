@@ -3,6 +3,8 @@ import { useEffect } from 'preact/hooks';
 import type { Progress } from '../../../assessments/progress';
 import { SUBMISSIONS } from '../addresses';
 import { Link } from '../router';
+import { FailedRefresh } from '../use-request';
+import { Time } from './time';
 
 interface PageProps {
   title: string;
@@ -92,6 +94,7 @@ export function Notice(props: {
 }
 
 export function Problem({ error, onRetry }: { error: Error; onRetry?: () => void }): VNode {
+  if (error instanceof FailedRefresh) return <Outdated {...{ error, onRetry }} />;
   return (
     <Notice tone="bad">
       <p>{error.message}</p>
@@ -101,6 +104,28 @@ export function Problem({ error, onRetry }: { error: Error; onRetry?: () => void
         </button>
       )}
     </Notice>
+  );
+}
+
+/** Stays in view above what a failed refresh has left as it was. */
+function Outdated({ error, onRetry }: { error: FailedRefresh; onRetry?: () => void }): VNode {
+  return (
+    <div class="outdated">
+      <Notice tone="warn">
+        <p>
+          <strong>
+            Not updated since <Time at={error.answeredAt} as="clock" />.
+          </strong>{' '}
+          {error.status === 0 ? 'The portal did not answer.' : error.message} This page keeps
+          trying.
+        </p>
+        {onRetry && (
+          <button type="button" onClick={onRetry}>
+            Try now
+          </button>
+        )}
+      </Notice>
+    </div>
   );
 }
 

@@ -4,12 +4,12 @@ import { BATTLE, battleAddress, labelledAddress, LEADERBOARD, SUBMIT } from '../
 import { client, exportsOf } from '../../client';
 import { ScatterChart } from '../../parts/chart/scatter';
 import { type Choice, CompareBar, useChoice } from '../../parts/choice';
-import { Field } from '../../parts/field';
+import { LabelFilter } from '../../parts/label-filter';
 import { Card, Page, Empty, Loading, Notice, Problem } from '../../parts/page';
 import { Link, navigate, useAddress } from '../../router';
 import { useSession } from '../../session';
 import { useRequest } from '../../use-request';
-import { groupsOf, isRated, intervalText, type RatedRow } from './standings';
+import { distinctName, groupsOf, isRated, intervalText, type RatedRow } from './standings';
 import { RatingTable } from './table';
 
 const TYPING_MS = 150;
@@ -17,7 +17,7 @@ const TYPING_MS = 150;
 export function LeaderboardPage(): VNode {
   const typed = useAddress().searchParams.get('label') ?? '';
   const label = typed.trim();
-  const choice = useChoice();
+  const choice = useChoice('leaderboard');
   const {
     value: rows,
     error,
@@ -30,10 +30,7 @@ export function LeaderboardPage(): VNode {
       actions={!!rows?.length && <Exports label={label} />}
     >
       <div class="row label-filter" role="search">
-        <Field
-          label="Label"
-          kind="search"
-          placeholder="Any"
+        <LabelFilter
           value={typed}
           onValue={(text) => navigate(labelledAddress(LEADERBOARD, text), { replace: true })}
         />
@@ -125,12 +122,12 @@ function SpeedCard({ title, rows }: { title: string; rows: RatedRow[] }): VNode 
   const plotted = rows.flatMap((row, index) =>
     row.peak_throughput === null
       ? []
-      : { row, speed: row.peak_throughput, name: `${index + 1}. ${row.model_name}` },
+      : { row, speed: row.peak_throughput, rank: index + 1, name: distinctName(row, rows) },
   );
   return (
     <Card title={title}>
       <p class="muted">
-        {plotted.length > 0 && 'Higher is better, and further right is faster. '}
+        {plotted.length > 0 && 'Higher is better, and further right is faster. Numbers are ranks. '}
         {plotted.length < rows.length &&
           `${rows.length - plotted.length} of ${rows.length} left out for want of a profile, which functions and blends never have.`}
       </p>
@@ -139,14 +136,14 @@ function SpeedCard({ title, rows }: { title: string; rows: RatedRow[] }): VNode 
           title={title}
           xLabel="Peak requests a second"
           yLabel="Rating, with 95% interval"
-          points={plotted.map(({ row, speed, name }) => ({
+          points={plotted.map(({ row, speed, rank, name }) => ({
             ...{ x: speed, y: row.rating },
-            ...{ range: row.interval, label: name },
+            ...{ range: row.interval, rank, name },
           }))}
           figures={{
             columns: ['Model', 'Rating', '95% interval', 'Peak requests/s'],
-            rows: plotted.map(({ row, speed, name }) => [
-              name,
+            rows: plotted.map(({ row, speed, rank, name }) => [
+              `${rank}. ${name}`,
               String(Math.round(row.rating)),
               intervalText(row),
               speed.toFixed(2),

@@ -20,3 +20,10 @@ export function spanOf(rows: readonly RatedRow[]): [number, number] {
 
 export const intervalText = ({ interval: [low, high] }: RatedRow): string =>
   `${Math.round(low)} to ${Math.round(high)}`;
+
+/** A name that several rows share, as a sweep's versions may, is followed by the row's version. */
+export function distinctName(row: LeaderboardRow, rows: readonly LeaderboardRow[]): string {
+  const { model_name: name, submission_id: id } = row;
+  if (!rows.some((other) => other !== row && other.model_name === name)) return name;
+  return `${name} ${/_(v\d+)$/.exec(id)?.[1] ?? id}`;
+}

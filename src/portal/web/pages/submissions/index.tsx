@@ -1,34 +1,36 @@
 import type { VNode } from 'preact';
-import { useEffect } from 'preact/hooks';
 import type { RecordPage } from '../../../../submission/search';
 import { SUBMISSIONS, SUBMIT } from '../../addresses';
 import { client } from '../../client';
 import { type Choice, CompareBar, useChoice } from '../../parts/choice';
 import { Field } from '../../parts/field';
-import { Page, Empty, Loading, Problem, Notice } from '../../parts/page';
-import { STATUS_NAMES, SubmissionLinks } from '../../parts/submission';
+import { LabelFilter } from '../../parts/label-filter';
+import { Page, Empty, Loading, Problem } from '../../parts/page';
+import { STATUS_NAMES } from '../../parts/submission';
 import { Link, navigate, useAddress } from '../../router';
 import { useSession } from '../../session';
-import { useRequest } from '../../use-request';
+import { usePolled } from '../../use-request';
+import { Approvals } from './approvals';
 import { addressOf, PAGE_SIZE, readSearch, requestOf, type Search } from './search';
 import { SubmissionTable } from './table';
 
 const TYPING_MS = 150;
 const REFRESH_MS = 5000;
 
-const AWAITING = new URLSearchParams({ awaits_approval: 'true', limit: '10' });
-
 export function SubmissionsPage(): VNode {
   const { developer_uid: me, role } = useSession();
   const search = readSearch(useAddress().searchParams);
-  const choice = useChoice();
+  const choice = useChoice('submissions');
   const request = requestOf(search);
-  const { value, error, isStale, reload } = useRequest(
+  const { value, error, isStale, reload } = usePolled(
     request.toString(),
     (signal) => client.search(request, signal),
-    search.query || search.label ? TYPING_MS : 0,
+    { everyMs: REFRESH_MS, delay: search.query || search.label ? TYPING_MS : 0 },
   );
-  useRefresh(reload, value, !!value);
+  const approvals = usePolled(role === 'operator' ? '' : null, client.approvals, {
+    everyMs: REFRESH_MS,
+  });
+  const problem = error ?? approvals.error;
 
   const bind = (name: Exclude<keyof Search, 'page'>): Parameters<typeof Field>[0] => ({
     label: { query: 'Search', label: 'Label', status: 'Status', developer_uid: 'Developer' }[name],
@@ -48,14 +50,14 @@ export function SubmissionsPage(): VNode {
         </Link>
       }
     >
-      {role === 'operator' && <Approvals />}
+      {problem && <Problem error={problem} onRetry={() => (reload(), approvals.reload())} />}
+      {approvals.value && <Approvals of={approvals.value} />}
       <div class="filters" role="search">
         <Field {...bind('query')} kind="search" placeholder="Name, repository or developer" />
-        <Field {...bind('label')} kind="search" placeholder="Any" />
+        <LabelFilter {...bind('label')} />
         <Field {...bind('status')} options={{ '': 'Any', ...STATUS_NAMES }} />
         <Field {...bind('developer_uid')} options={developers} />
       </div>
-      {error && <Problem error={error} onRetry={reload} />}
       {!error && !value && <Loading what="submissions" />}
       {value && (
         <div class="card" aria-busy={isStale}>
@@ -104,31 +106,4 @@ function Results({
       </nav>
     </>
   );
-}
-
-/** Tells an operator which submissions wait for approval. */
-function Approvals(): VNode | null {
-  const { value, reload } = useRequest('approvals', (signal) => client.search(AWAITING, signal));
-  useRefresh(reload, value, true);
-  if (!value?.total) return null;
-  const { records, total } = value;
-  return (
-    <Notice tone="info">
-      <div>
-        <p>
-          {total === 1 ? 'One submission awaits' : `${total} submissions await`} your approval
-          {total > records.length && '. The newest are'}:
-        </p>
-        <SubmissionLinks ids={records.map(({ submission_id }) => submission_id)} />
-      </div>
-    </Notice>
-  );
-}
-
-function useRefresh(reload: () => void, answer: unknown, isOn: boolean): void {
-  useEffect(() => {
-    if (!isOn) return;
-    const timer = setInterval(() => document.hidden || reload(), REFRESH_MS);
-    return () => clearInterval(timer);
-  }, [answer]);
 }
