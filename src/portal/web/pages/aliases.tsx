@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import { useEffect, useState } from 'preact/hooks';
+import { useState } from 'preact/hooks';
 import { DEFAULT_PLAN, isUnderWay, type PromotionCommand } from '../../../arena/aliases/messages';
 import type { Alias, Promotion } from '../../../arena/aliases/record';
 import { describePromotion, TRAFFIC_COLUMNS, trafficCells } from '../../../arena/aliases/wording';
@@ -9,9 +9,10 @@ import { Card, Empty, Facts, Loading, Notice, Page, Problem } from '../parts/pag
 import { SubmissionLinks } from '../parts/submission';
 import { Time } from '../parts/time';
 import { useSession } from '../session';
-import { useAction, useRequest } from '../use-request';
+import { useAction, usePolled, useRequest } from '../use-request';
 
 const REFRESH_MS = 3000;
+const TARGETS_REFRESH_MS = 15_000;
 const SHOWN_CHANGES = 20;
 const NEWEST = new URLSearchParams({ status: 'deployed', limit: '100' });
 const TONES = {
@@ -30,15 +31,11 @@ interface Controls {
 
 export function AliasesPage(): VNode {
   const isOperator = useSession().role === 'operator';
-  const { value, error, reload } = useRequest('', client.aliases);
-  const found = useRequest(isOperator ? '' : null, (signal) => client.search(NEWEST, signal));
-  // After each answer, so that a slow one is never cut off by the next request.
-  useEffect(() => {
-    const timer = setTimeout(reload, REFRESH_MS);
-    return () => clearTimeout(timer);
-  }, [value, error]);
-  const [aliases, setAliases] = useState(value);
-  useEffect(() => value && setAliases(value), [value]);
+  const { value: aliases, error, reload } = usePolled('', client.aliases, { everyMs: REFRESH_MS });
+  const found = usePolled(isOperator ? '' : null, (signal) => client.search(NEWEST, signal), {
+    everyMs: TARGETS_REFRESH_MS,
+  });
+  const problem = error ?? found.error;
   const deployed = found.value?.records.map(({ submission_id }) => submission_id) ?? [];
   const controls = isOperator ? { deployed, onChange: reload } : undefined;
   return (
@@ -46,7 +43,7 @@ export function AliasesPage(): VNode {
       title="Aliases"
       lead="Stable names that a product can call in place of a submission's id."
     >
-      {error && <Problem error={error} onRetry={reload} />}
+      {problem && <Problem error={problem} onRetry={() => (reload(), found.reload())} />}
       {!aliases && !error && <Loading what="aliases" />}
       {aliases?.length === 0 && (
         <Empty title="No aliases yet">An operator can point one at any deployed submission.</Empty>
