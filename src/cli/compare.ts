@@ -13,6 +13,7 @@ import {
   settingLines,
   type Line,
   type Side,
+  withoutRepeats,
 } from '../submission/comparison';
 import { describeSettings } from '../submission/setting-text';
 import { openingFrom, withPersonaOptions, type Options as ChatOptions } from './chat';
@@ -80,9 +81,10 @@ async function choose(
       `A comparison takes 2 to ${MAX_COMPARED} submissions, not ${all.length}. ${found}`,
     );
   }
-  return Promise.all(
+  const records = await Promise.all(
     all.map(async (id) => labelled.find((one) => one.submission_id === id) ?? paddock.get(id)),
   );
+  return withoutRepeats(records);
 }
 
 /** A column for each submission where they fit in `width`, and otherwise a row for each. */

@@ -78,7 +78,12 @@ export interface Side {
 /** A name, and a cell for each side. */
 export type Line = [name: string, ...cells: string[]];
 
-const UNKNOWN = '-';
+export const UNKNOWN = '-';
+
+/** An alias and its target are one submission. */
+export function withoutRepeats<T extends { submission_id: string }>(records: readonly T[]): T[] {
+  return [...new Map(records.map((record) => [record.submission_id, record])).values()];
+}
 
 /** Whether a comparison by label includes the submission. */
 export function isComparable({ status }: Pick<Compared, 'status'>): boolean {

@@ -1,5 +1,6 @@
+import { sortedIndexes } from '../../src/portal/web/pages/compare/order';
 import { groupsOf } from '../../src/portal/web/pages/leaderboard/standings';
-import { placeLabels } from '../../src/portal/web/parts/chart/labels';
+import { boxOf, overlap, placeLabels, shortenNames } from '../../src/portal/web/parts/chart/labels';
 import { linearScale } from '../../src/portal/web/parts/chart/scale';
 
 test('a scale of ratings starts near the lowest, not at zero', () => {
@@ -8,10 +9,33 @@ test('a scale of ratings starts near the lowest, not at zero', () => {
   expect(place(900)).toBe(100);
 });
 
-test('a label turns inward at the edge, and gives way where there is no room', () => {
-  const points = [295, 150, 150, 150].map((x) => ({ x, y: 50, label: 'name' }));
-  const sides = placeLabels(points, 300).map((label) => label && Math.sign(label.offset));
-  expect(sides).toEqual([-1, 1, -1, undefined]);
+test('labels of points in one place cover no other, until there is no room for them all', () => {
+  const area = { left: 0, right: 300, top: 0, bottom: 100 };
+  const crowd = (length: number) => Array.from({ length }, () => ({ x: 295, y: 50, text: 'name' }));
+  const boxes = placeLabels(crowd(10), area).map((label) => boxOf(label));
+  for (const box of boxes) {
+    expect(boxes.filter((other) => overlap(box, other))).toEqual([box]);
+    expect(box.right).toBeLessThanOrEqual(area.right);
+  }
+  expect(placeLabels(crowd(40), area)).toBeUndefined();
+});
+
+test('a long name keeps what tells it from the names that start alike', () => {
+  const names = {
+    'huggingfacetb-smollm2-1_47351_v12': 'huggingfac…v12',
+    'huggingfacetb-smollm2-1_47351_v9': 'huggingface…v9',
+    'Tuned (temperature 0.7, top_p 0.9, top_k 40)': 'Tuned …0.7 0.9',
+    'Tuned (temperature 1.1, top_p 1, top_k 40)': 'Tuned (t…1.1 1',
+    Short: 'Short',
+  };
+  expect(shortenNames(Object.keys(names), 14)).toEqual(Object.values(names));
+});
+
+test('a column sorts by number or verdict, with empty cells last in both directions', () => {
+  const cells = ['-', '990 (900 to 1080)', 'default', '1010 (950 to 1070)'];
+  expect(sortedIndexes(cells, 'ascending')).toEqual([1, 3, 2, 0]);
+  expect(sortedIndexes(cells, 'descending')).toEqual([3, 1, 2, 0]);
+  expect(sortedIndexes(['suspect', 'broken', 'healthy'], 'descending')).toEqual([2, 0, 1]);
 });
 
 test('groups that have never met are ranked apart, without the unrated', () => {

@@ -1,47 +1,20 @@
 import type { VNode } from 'preact';
-import { useState } from 'preact/hooks';
-import { askEach, type Answer } from '../../../../submission/comparison';
 import { describeSettings } from '../../../../submission/setting-text';
-import { asRequestError, client } from '../../client';
 import { Composer } from '../../parts/conversation/composer';
 import { PersonaCard, useCharacter } from '../../parts/conversation/persona';
 import { Message } from '../../parts/conversation/transcript';
 import { conversationOf, namesOf, type Turn } from '../../parts/conversation/turns';
 import { Card } from '../../parts/page';
-import { useStoppable } from '../../use-request';
 import type { Members } from './members';
-
-interface Round {
-  message: string;
-  answers: Record<string, Answer | undefined>;
-}
+import { type Round, useRound } from './use-round';
 
 /** Every member's reply to one conversation. Each message starts a new conversation. */
-export function Replies({ records, sides }: Members): VNode {
+export function Replies({ records, sides, keptAs }: Members & { keptAs: string }): VNode {
   const character = useCharacter();
   const { persona, opening } = character;
-  const [round, setRound] = useState<Round>();
-  const [isAsking, setAsking] = useState(false);
-  const { begin, stop } = useStoppable();
+  const { round, isAsking, ask, stop, clear } = useRound(keptAs, records);
   const turnsWith = (text: string): Turn[] => [...opening, { from: 'user', text }];
-
-  async function send(message: string): Promise<void> {
-    const signal = begin();
-    const conversation = conversationOf(persona, turnsWith(message));
-    const ask = async (id: string): Promise<string> => {
-      try {
-        return (await client.chat(id, conversation, () => {}, signal)).model_output;
-      } catch (error) {
-        throw signal.aborted ? new Error('You stopped it.') : asRequestError(error);
-      }
-    };
-    setRound({ message, answers: {} });
-    setAsking(true);
-    await askEach(records, ask, (id, answer) =>
-      setRound((last) => ({ message, answers: { ...last?.answers, [id]: answer } })),
-    );
-    setAsking(false);
-  }
+  const send = (message: string): void => ask(message, conversationOf(persona, turnsWith(message)));
 
   return (
     <div class="columns battle">
@@ -49,14 +22,18 @@ export function Replies({ records, sides }: Members): VNode {
         title="Replies"
         aside={
           round && (
-            <button class="quiet" disabled={isAsking} onClick={() => void send(round.message)}>
+            <button class="quiet" disabled={isAsking} onClick={() => send(round.message)}>
               Ask again
             </button>
           )
         }
       >
-        <Composer isReplying={isAsking} onSend={(text) => void send(text)} onStop={stop} />
-        {!round && <p class="muted">Each of them answers the same message. Nothing is kept.</p>}
+        <Composer isReplying={isAsking} onSend={send} onStop={stop} />
+        {!round && (
+          <p class="muted">
+            Each of them answers the same message. Only this tab keeps the replies.
+          </p>
+        )}
         <div class="asked">
           {(round ? turnsWith(round.message) : opening).map((turn) => (
             <Message {...turn} name={namesOf(persona)[turn.from]} />
@@ -70,19 +47,31 @@ export function Replies({ records, sides }: Members): VNode {
                   <h3>{id}</h3>
                   <span class="hint">{describeSettings(settings)}</span>
                 </header>
-                <AnswerText answer={round.answers[id]} />
+                <AnswerText {...{ id, round, isAsking }} />
               </article>
             ))}
           </div>
         )}
       </Card>
-      <PersonaCard character={character} isBusy={isAsking} onRestart={() => setRound(undefined)} />
+      <PersonaCard character={character} isBusy={isAsking} onRestart={clear} />
     </div>
   );
 }
 
-function AnswerText({ answer }: { answer?: Answer }): VNode {
-  if (!answer) return <p class="muted">Waiting…</p>;
-  if ('error' in answer) return <p class="error">No reply. {answer.error}</p>;
-  return <p>{answer.text.trim() || <em>An empty reply</em>}</p>;
+function AnswerText(props: { id: string; round: Round; isAsking: boolean }): VNode {
+  const { id, round, isAsking } = props;
+  const answer = round.answers[id];
+  const text = answer && 'text' in answer ? answer.text : round.earlier[id];
+  const lack = text === undefined ? 'No reply.' : 'No new reply.';
+  return (
+    <>
+      {text !== undefined && <p>{text.trim() || <em>An empty reply</em>}</p>}
+      {!answer && <p class="muted">{isAsking ? 'Waiting…' : `${lack} Ask again to get one.`}</p>}
+      {answer && 'error' in answer && (
+        <p class="error">
+          {lack} {answer.error}
+        </p>
+      )}
+    </>
+  );
 }
