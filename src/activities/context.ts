@@ -1,5 +1,6 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { Context } from '@temporalio/activity';
+import type { Assessment } from '../assessments/progress';
 import type { WorkflowRun } from '../capacity/queue';
 import type { Registry } from '../registry';
 import type { LogLevel } from '../submission/record';
@@ -14,6 +15,17 @@ export function calling<T>(call: Call | undefined, activity: () => T): T {
 export function currentRun(): WorkflowRun {
   const { workflowId = '', runId = '' } = Context.current().info.workflowExecution ?? {};
   return { workflow_id: workflowId, run_id: runId };
+}
+
+const ASSESSMENTS: Record<string, Assessment> = {
+  QualityWorkflow: 'quality',
+  FamilyFriendlyWorkflow: 'scoring',
+  ProfilingWorkflow: 'profiling',
+};
+
+/** The assessment that this activity works for, if any. */
+export function currentAssessment(): Assessment | undefined {
+  return ASSESSMENTS[Context.current().info.workflowType ?? ''];
 }
 
 /** Aborts when the workflow cancels this activity, and when the worker shuts down. */
@@ -32,5 +44,10 @@ export type WriteLog = (topic: string, entry: string, level?: LogLevel) => Promi
 
 export function logOf(registry: Registry, id: string): WriteLog {
   return (topic, entry, level) =>
-    registry.log.append(id, { key: activityKey(topic), entry, level });
+    registry.log.append(id, {
+      key: activityKey(topic),
+      entry,
+      level,
+      assessment: currentAssessment(),
+    });
 }

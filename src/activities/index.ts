@@ -1,5 +1,6 @@
 import { Context } from '@temporalio/activity';
 import { createAssessments } from './assessments';
+import { currentAssessment } from './context';
 import type { LongActivities, NoteActivities, QuickActivities } from './contract';
 import type { Dependencies } from './dependencies';
 import { createDeployer } from './deployer';
@@ -60,6 +61,7 @@ function createNotes({
       timeStage(stage, outcome, seconds);
       Context.current().log.info(`Stage ${stage} ${outcome}`, { stage, outcome, seconds });
     },
-    writeLog: ({ submission_id, ...line }) => log.append(submission_id, line),
+    writeLog: ({ submission_id, ...line }) =>
+      log.append(submission_id, { ...line, assessment: currentAssessment() }),
   };
 }

@@ -117,10 +117,16 @@ function refuseFolders(submission: Submission): void {
 
 async function warnOfLostMember(registry: Registry, record: SubmissionRecord): Promise<void> {
   const { submission_id: id, status, dependents } = record;
-  if (dependents.length === 0) return;
-  const own = `These depend on ${id}, and can no longer call it: ${dependents.join(', ')}`;
-  await logOf(registry, id)('dependents', own, 'WARNING');
-  for (const dependent of dependents) {
+  const inactive = status === 'torndown' ? record.inactive_dependents : [];
+  if (dependents.length > 0) {
+    const entry = `These depend on ${id}, and can no longer call it: ${dependents.join(', ')}`;
+    await logOf(registry, id)('dependents', entry, 'WARNING');
+  }
+  if (inactive.length > 0) {
+    const entry = `These are inactive, and may fail to redeploy without ${id}: ${inactive.join(', ')}`;
+    await logOf(registry, id)('inactive-dependents', entry, 'WARNING');
+  }
+  for (const dependent of [...dependents, ...inactive]) {
     await logOf(registry, dependent)('member', `Its member ${id} is now ${status}`, 'WARNING');
   }
 }

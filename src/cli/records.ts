@@ -2,7 +2,7 @@ import { type Command, Option } from 'commander';
 import { describeScore } from '../assessments/family-friendly/score-wording';
 import { finalVerdict } from '../assessments/quality/wording';
 import type { SubmissionRecord, LogLine } from '../client';
-import { STATUSES, type Status } from '../submission/status';
+import { describeLostMembers, STATUSES, type Status } from '../submission/status';
 import { labelFilter } from './options';
 import { markdownOption } from './outcomes';
 import {
@@ -27,6 +27,16 @@ export function addRecordCommands(program: Command): void {
     .action((id: string, options: OutputOptions) =>
       withPaddock(async (paddock) => printFullRecord(paddock, await paddock.get(id), options)),
     );
+  program
+    .command('input')
+    .description('print all that was submitted, as a file for "paddock submit"')
+    .argument('<id>')
+    .option('--json', 'print JSON, and not YAML')
+    .action(async (id: string, options: OutputOptions) => {
+      const input = await withPaddock((paddock) => paddock.input(id));
+      if (options.json) printJson(input);
+      else process.stdout.write((await import('yaml')).stringify(input, { lineWidth: 0 }));
+    });
   program
     .command('list')
     .description('list submissions, oldest first')
@@ -60,8 +70,9 @@ export function addRecordCommands(program: Command): void {
     );
 }
 
-function describeStatus({ status, stage, asleep }: SubmissionRecord): string {
-  const detail = stage ?? (asleep && 'asleep');
+function describeStatus(record: SubmissionRecord): string {
+  const { status, stage, asleep } = record;
+  const detail = stage ?? describeLostMembers(record)?.toLowerCase() ?? (asleep && 'asleep');
   return detail ? `${status} (${detail})` : status;
 }
 

@@ -25,6 +25,7 @@ export function formatReport(
       ? [[headline], qualityReport(record.quality, checked), ['Submission', ...facts]]
       : [[headline, ...facts]]),
     record.notes.length > 0 ? ['Notes', ...record.notes.map((note) => INDENT + note)] : null,
+    earlierFailures(record),
     stages(record),
     gates(record),
     record.stress_check && stressCheck(record.stress_check),
@@ -41,6 +42,8 @@ function oneLine(text: string): string {
 
 function summary(record: SubmissionRecord): string[] {
   const { failure, revision, model_num_parameters: parameters, stage } = record;
+  // A portal or an open workflow of the first release sends none of these.
+  const { unavailable_members = [], inactive_dependents = [] } = record;
   const rows = {
     [`Failed in ${failure?.stage ?? 'the pipeline'}`]: failure?.cause,
     Reason:
@@ -49,8 +52,13 @@ function summary(record: SubmissionRecord): string[] {
     Teardown: record.teardown_at && `at ${record.teardown_at}, unless it is redeployed`,
     Name: record.model_name !== record.submission_id && record.model_name,
     Labels: record.labels.join(', '),
-    Members: record.members.join(', '),
-    'Called by': record.dependents.join(', '),
+    Members: record.members
+      .map((id) => (unavailable_members.includes(id) ? `${id} (cannot answer)` : id))
+      .join(', '),
+    'Called by': [
+      ...record.dependents,
+      ...inactive_dependents.map((id) => `${id} (inactive)`),
+    ].join(', '),
     [record.kind === 'model' ? 'Model' : 'Kind']:
       record.model_repo + at(revision) + (record.subfolder ? ` (${record.subfolder})` : ''),
     'Merged into': record.base_model && record.base_model + at(record.base_revision),
@@ -75,6 +83,12 @@ function summary(record: SubmissionRecord): string[] {
       INDENT,
     ),
   ];
+}
+
+function earlierFailures({ earlier_failures: all = [] }: SubmissionRecord): string[] | null {
+  if (all.length === 0) return null;
+  const rows = all.map(({ stage, cause }) => [stage ?? 'the pipeline', cause]);
+  return ['Earlier failures', ...formatTable(rows, INDENT)];
 }
 
 function stages({ stages: runs }: SubmissionRecord): string[] | null {

@@ -97,6 +97,7 @@ export async function connectLocal(config: Config, caller?: Identity): Promise<L
       (await registry.submissions.findByKey(developer, key))?.submission_id,
 
     get: (id) => registry.records.get(id),
+    input: async (id) => (await registry.submissions.get(id)).input,
     list: (filter) => registry.records.list(filter),
     summaries: (filter) => registry.records.summaries(filter),
     search: (search) => registry.records.search(search),

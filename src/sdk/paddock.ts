@@ -10,7 +10,7 @@ import type { ChatReply, ShownPrompt } from '../chat/record';
 import type { ExportOptions, ExportResult, OpenExport } from '../export/record';
 import type { Identity, KeyInfo } from '../platform/access/identity';
 import type { KeyUsage } from '../platform/access/usage';
-import type { BlendInput, FunctionInput } from '../submission/composite-input';
+import type { AnySubmission, BlendInput, FunctionInput } from '../submission/composite-input';
 import type { Findings } from '../submission/findings';
 import type { Decision } from '../submission/gates/messages';
 import type { SubmissionInput } from '../submission/input';
@@ -68,6 +68,8 @@ export interface Paddock {
   ): Promise<SubmissionRecord>;
 
   get(id: string): Promise<SubmissionRecord>;
+  /** All that was submitted, with its defaults and no token. `submit` takes it. For owners and operators. */
+  input(id: string): Promise<AnySubmission>;
   /** Oldest first. */
   list(filter?: RecordFilter): Promise<SubmissionRecord[]>;
   /** Like `list`, with only a few fields of each record, so it is quick for many submissions. */

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import {
   QUALITY_FIELDS,
   type QualityInput,
+  storedQualityInput,
   type StoredQualityInput,
 } from '../assessments/quality/input';
 import {
@@ -13,6 +14,7 @@ import {
   type FunctionSubmission,
 } from '../chat/composite';
 import { overridesSchema, type SubmissionLimits } from '../chat/generation-input';
+import { generationParamsSchema } from '../chat/record';
 import { isMapping, looseName, refuseProblems } from '../platform/input/problems';
 import {
   choice,
@@ -23,7 +25,7 @@ import {
   stoppingEarly,
   text,
 } from '../platform/input/schema';
-import { parseSubmission, type Submission } from './input';
+import { parseSubmission, type Submission, submissionSchema } from './input';
 import { labelsSchema } from './labels';
 
 export const MAX_SOURCE_LENGTH = 64_000;
@@ -44,6 +46,27 @@ export interface BlendInput extends Partial<Named>, QualityInput {
 }
 
 export type AnySubmission = Submission | (Composite & StoredQualityInput);
+
+const storedOverride = generationParamsSchema.partial().optional();
+const storedComposite = submissionSchema
+  .pick({ developer_uid: true, model_name: true, labels: true })
+  .extend(storedQualityInput.shape);
+
+export const anySubmissionSchema = z.union([
+  submissionSchema,
+  storedComposite.extend({
+    kind: z.literal('function'),
+    source: z.string(),
+    members: z.array(z.string()),
+  }),
+  storedComposite.extend({
+    kind: z.literal('blend'),
+    submissions: z.array(
+      z.object({ submission_id: z.string(), weight: z.number(), override: storedOverride }),
+    ),
+    override: storedOverride,
+  }),
+]) satisfies z.ZodType<AnySubmission>;
 
 const id = label(100);
 const named = {

@@ -1,6 +1,7 @@
 // One definition gives the record's type and its OpenAPI entry. Workflows import only the types.
 import { z } from 'zod';
 import { evaluationSchema } from '../assessments/family-friendly/record';
+import type { Assessment } from '../assessments/progress';
 import { qualitySchema } from '../assessments/quality/record';
 import { profileSchema, progressSchema, stressResultSchema } from '../assessments/record';
 import type { SubmissionKind } from '../chat/composite';
@@ -23,13 +24,19 @@ const stageRun = z.object({
 
 const failure = z.object({ stage: stage.nullable(), cause: z.string() });
 
+const earlierFailure = failure.extend({ retried_at: time });
+
 export const recordSchema = z.object({
   submission_id: z.string(),
   kind: z.enum(['model', 'function', 'blend'] satisfies SubmissionKind[]),
   /** The submissions that a function or a blend calls. */
   members: z.array(z.string()),
+  /** The members that cannot answer now. */
+  unavailable_members: z.array(z.string()),
   /** The pending and deployed functions and blends that call this one. */
   dependents: z.array(z.string()),
+  /** The inactive ones, which will call it again if they are redeployed. */
+  inactive_dependents: z.array(z.string()),
   labels: z.array(z.string()),
   developer_uid: z.string(),
   /** For a function or a blend, its kind. */
@@ -48,6 +55,8 @@ export const recordSchema = z.object({
   status_changed_at: time,
   /** Why it failed, or why its last redeploy did. */
   failure: failure.nullable(),
+  /** The last few failures after which it was resubmitted or redeployed, oldest first. */
+  earlier_failures: z.array(earlierFailure),
   /** When an inactive submission will be torn down. */
   teardown_at: time.nullable(),
   /** The stage that a pending submission is in. */
@@ -107,11 +116,14 @@ export const logLineSchema = z.object({
   timestamp: time,
   level: z.enum(['INFO', 'WARNING', 'ERROR']),
   entry: z.string(),
+  /** The assessment that wrote it, if one did. */
+  assessment: z.enum(['quality', 'scoring', 'profiling'] satisfies Assessment[]).optional(),
 });
 
 /** All that is known of a submission. What has not been found out yet is null. */
 export type SubmissionRecord = z.infer<typeof recordSchema>;
 export type Failure = z.infer<typeof failure>;
+export type EarlierFailure = z.infer<typeof earlierFailure>;
 export type StageRun = z.infer<typeof stageRun>;
 export type LogLine = z.infer<typeof logLineSchema>;
 export type LogLevel = LogLine['level'];

@@ -35,6 +35,18 @@ export function explainIllegalMove(
   return `Cannot ${action} ${id}: it is ${status}. ${NEXT_STEP[status]}`;
 }
 
+/** A few words for a function or a blend that is deployed, but has members that cannot answer. */
+export function describeLostMembers(record: {
+  status: Status;
+  members?: string[];
+  unavailable_members?: string[];
+}): string | undefined {
+  const { status, members = [], unavailable_members: lost = [] } = record;
+  if (status !== 'deployed' || lost.length === 0) return undefined;
+  if (lost.length === members.length) return 'No member answers';
+  return lost.length === 1 ? '1 member down' : `${lost.length} members down`;
+}
+
 /** A failed submission can be resubmitted even after it has been torn down. */
 export function canResubmit({ status, failure }: { status: Status; failure: unknown }): boolean {
   return judgeMove('resubmit', status) === 'legal' || (status === 'torndown' && failure !== null);

@@ -241,6 +241,38 @@ export function describeRegistry(
         expect((await first.log.read(ID))[0].timestamp).toMatch(/\+00:00$/);
       });
 
+      it('says which assessment wrote a line, if one did', async () => {
+        const lines = [{ key: 'a', assessment: 'scoring' }, { key: 'b' }];
+        await first.log.append(ID, ...lines.map((line) => ({ ...line, entry: '' })));
+        const read = await second.log.read(ID);
+        expect(read.map(({ assessment }) => assessment)).toEqual(['scoring', undefined]);
+      });
+
+      it('keeps a rejection through any number of later failures, and no old profile', async () => {
+        await register(first, 'a');
+        const { chain } = await first.submissions.get(ID);
+        let sequence = 0;
+        const record = (status, failure?) =>
+          first.submissions.recordStatus(
+            ID,
+            { chain, sequence: ++sequence },
+            { status, failure, reason: '', ordered_by: 'ann' },
+          );
+        await first.submissions.save(ID, 'profile', { state: 'completed', points: [] });
+        for (const number of upTo(7)) {
+          await record('failed', {
+            stage: number > 1 ? 'Preflight' : 'PreflightGates',
+            cause: `${number}`,
+          });
+          await first.submissions.clearFindings(ID);
+          await record('pending');
+          await record('pending');
+        }
+        const { earlier_failures, ...rest } = await second.records.get(ID);
+        expect(earlier_failures.map(({ cause }) => cause)).toEqual([...'134567']);
+        expect(rest).toMatchObject({ failure: null, profile: null, latencies: null });
+      });
+
       it('does not reopen a stage whose beginning is reported again', async () => {
         await register(first, 'a');
         await first.log.beginStage(ID, 'run', 'Preflight');

@@ -4,6 +4,7 @@ import { qualityEvidenceSchema } from '../../assessments/quality/record';
 import { replyPageSchema } from '../../assessments/replies';
 import { MAX_REPLIES_PAGE, REPLY_KINDS } from '../../assessments/reply-kinds';
 import { choice, flag, label, text, whole } from '../../platform/input/schema';
+import { anySubmissionSchema } from '../../submission/composite-input';
 import { labelSchema } from '../../submission/labels';
 import { logLineSchema, recordSchema } from '../../submission/record';
 import { MAX_PAGE_SIZE } from '../../submission/search';
@@ -60,6 +61,15 @@ export function addRecordRoutes(api: Api): void {
         logs: controls(caller, found) ? await paddock.logs(found.submission_id) : [],
       };
     },
+  });
+
+  api.route({
+    method: 'GET',
+    path: '/models/:id/input',
+    summary: 'All that was submitted, for its owner or an operator',
+    response: anySubmissionSchema,
+    handle: async ({ caller, id }) =>
+      paddock.input(controlledId(caller, await paddock.get(id), 'read the input of')),
   });
 
   api.route({

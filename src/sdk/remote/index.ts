@@ -111,6 +111,7 @@ export function connectRemote(config: Config): Paddock {
       delete record.logs;
       return record;
     },
+    input: async (id) => requests.json({ path: `/models/${segment(id)}/input` }),
     list,
     summaries: async (filter) =>
       (await list(filter)).map(({ submission_id, developer_uid, status, timestamp }) => {

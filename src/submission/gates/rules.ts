@@ -16,6 +16,10 @@ export const GATE_STAGES = {
   before_deployed: 'DeploymentGates',
 } as const satisfies Record<GatePoint, Stage>;
 
+export function isAtGate({ stage }: { stage: Stage | null }): boolean {
+  return Object.values(GATE_STAGES).some((one) => one === stage);
+}
+
 export const MAX_GATE_REASON = 1000;
 
 interface GateBase {

@@ -1,4 +1,4 @@
-import type { Outcome } from '../../assessments/progress';
+import type { Assessment, Outcome } from '../../assessments/progress';
 import { exclusively, timestamp, type Database, plainLine } from '../../platform/database/tables';
 import { formatSeconds } from '../../platform/units';
 import type { LogLevel, LogLine } from '../record';
@@ -9,6 +9,7 @@ export interface NewLine {
   key: string;
   entry: string;
   level?: LogLevel;
+  assessment?: Assessment;
 }
 /** PostgreSQL compares an integer column only with what such a column could hold. */
 const MAX_INTEGER = 2 ** 31 - 1;
@@ -32,15 +33,16 @@ export class Log {
     }
   }
 
-  page(id: string, after: number): Promise<LogLine[]> {
-    return this.db
+  async page(id: string, after: number): Promise<LogLine[]> {
+    const rows = await this.db
       .selectFrom('log_lines')
-      .select(['number', 'timestamp', 'level', 'entry'])
+      .select(['number', 'timestamp', 'level', 'entry', 'assessment'])
       .where('submission_id', '=', id)
       .where('number', '>', Math.min(Math.max(Math.floor(after) || 0, 0), MAX_INTEGER))
       .orderBy('number')
       .limit(LOG_PAGE)
       .execute();
+    return rows.map(({ assessment, ...line }) => (assessment ? { ...line, assessment } : line));
   }
 
   async beginStage(id: string, key: string, stage: Stage): Promise<void> {
@@ -91,6 +93,7 @@ export async function appendLine(db: Database, id: string, line: NewLine): Promi
       timestamp: timestamp(),
       level: line.level ?? 'INFO',
       entry: plainLine(line.entry),
+      assessment: line.assessment,
     })
     .onConflict((conflict) => conflict.columns(['submission_id', 'key']).doNothing())
     .returning('number')

@@ -2,15 +2,17 @@ import { parseEvaluation } from '../../assessments/family-friendly/evaluations';
 import { throughputAtTarget } from '../../assessments/profile/load';
 import { isComposite, membersOf } from '../../chat/composite';
 import { DEFAULT_GENERATION_PARAMS } from '../../chat/generation';
-import type { Tables } from '../../platform/database/tables';
+import { fromJson, type Tables } from '../../platform/database/tables';
 import { labelOf } from '../../platform/hub/source';
 import { toGateRun } from '../gates/runs';
-import type { SubmissionRecord } from '../record';
+import type { EarlierFailure, SubmissionRecord } from '../record';
 import type { StoredSubmission } from './submissions';
 
 interface Related {
   asleep: boolean;
+  unavailable_members: string[];
   dependents: string[];
+  inactive_dependents: string[];
   stages: Tables['stage_runs'][];
   gates: Tables['gate_runs'][];
   holdings: Tables['holdings'][];
@@ -43,6 +45,7 @@ export function toRecord(stored: StoredSubmission, related: Related): Submission
     status_ordered_by: stored.status_ordered_by,
     status_changed_at: stored.status_changed_at,
     failure: stored.failure,
+    earlier_failures: fromJson<EarlierFailure[]>(stored.earlier_failures) ?? [],
     teardown_at: stored.teardown_at,
     stage: status === 'pending' ? (running?.stage ?? null) : null,
     stages: related.stages.map(({ stage, state, started_at, seconds }) => ({
@@ -75,7 +78,9 @@ export function toRecord(stored: StoredSubmission, related: Related): Submission
     service: related.holdings.find(({ kind }) => kind === 'service')?.name ?? null,
     asleep: related.asleep,
     members: membersOf(input),
+    unavailable_members: related.unavailable_members,
     dependents: related.dependents,
+    inactive_dependents: related.inactive_dependents,
     stress_check: stored.stress_check,
     baseline: input.baseline ?? null,
     quality: stored.quality,

@@ -1,5 +1,6 @@
 import { sql, type SelectQueryBuilder } from 'kysely';
 import type { Suspect } from '../../capacity/pruning';
+import { membersOf } from '../../chat/composite';
 import {
   plainLine,
   type Database,
@@ -18,6 +19,7 @@ import {
   type Search,
   type Summary,
 } from '../search';
+import { unavailableMembers } from './members';
 import { toRecord } from './record-of-rows';
 import { parseRow, UnknownSubmission } from './submissions';
 
@@ -146,9 +148,9 @@ export class Records {
       db
         .selectFrom('members')
         .innerJoin('submissions', 'submissions.submission_id', 'members.submission_id')
-        .select(['members.submission_id', 'member_id'])
+        .select(['members.submission_id', 'member_id', 'status'])
         .where('member_id', 'in', ofRows[2])
-        .where('status', 'in', ['pending', 'deployed'])
+        .where('status', 'in', ['pending', 'deployed', 'inactive'])
         .orderBy('number')
         .execute(),
       db
@@ -185,12 +187,21 @@ export class Records {
       .where('role', 'in', ['model', 'reward'])
       .where('state', 'not in', ['awake', 'draining'])
       .execute();
-    return rows.map((row) => {
+    const stored = rows.map(parseRow);
+    const withMembers = stored.filter(({ input }) => membersOf(input).length > 0);
+    const unavailableTo = await unavailableMembers(
+      db,
+      withMembers.map((row) => row.submission_id),
+    );
+    return stored.map((row) => {
       const isOwn = (other: { submission_id: string }): boolean =>
         other.submission_id === row.submission_id;
-      return toRecord(parseRow(row), {
-        dependents: callers.flatMap((one) =>
-          one.member_id === row.submission_id ? one.submission_id : [],
+      const own = callers.filter((one) => one.member_id === row.submission_id);
+      return toRecord(row, {
+        unavailable_members: unavailableTo(row.submission_id),
+        dependents: own.flatMap((one) => (one.status === 'inactive' ? [] : one.submission_id)),
+        inactive_dependents: own.flatMap((one) =>
+          one.status === 'inactive' ? one.submission_id : [],
         ),
         gates: gates.filter(isOwn),
         asleep: sleepers.some(isOwn),

@@ -19,11 +19,14 @@ import { resourceName } from '../../platform/runtime/names';
 import type { Execution } from '../../platform/temporal/connection';
 import type { AnySubmission } from '../composite-input';
 import type { InspectedModel } from '../findings';
+import { isAtGate } from '../gates/rules';
 import { cancelGates } from '../gates/runs';
 import { submissionId } from '../ids';
-import type { StatusChange, Failure } from '../record';
+import type { EarlierFailure, StatusChange, Failure } from '../record';
 import type { Status } from '../status';
 import { appendLine } from './log';
+
+const EARLIER_FAILURES_KEPT = 5;
 
 interface Findings {
   model: InspectedModel | null;
@@ -124,6 +127,7 @@ export class Submissions {
     const { status, failure, teardownAt } = change;
     const [reason, orderedBy] = [plainLine(change.reason), plainLine(change.ordered_by)];
     await exclusively(this.db, `submission/${id}`, async (db) => {
+      const earlier_failures = status === 'pending' ? await withLastFailure(db, id) : undefined;
       const { numUpdatedRows } = await db
         .updateTable('submissions')
         .set({
@@ -135,6 +139,7 @@ export class Submissions {
           teardown_at: teardownAt === undefined ? null : timestamp(teardownAt),
           // Teardown keeps the failure's cause. Any other change clears or replaces it.
           failure: status === 'torndown' ? undefined : failure ? JSON.stringify(failure) : null,
+          earlier_failures,
         })
         .where((is) => is.and({ submission_id: id, chain: fence.chain }))
         .where('status_sequence', '<', fence.sequence)
@@ -163,10 +168,15 @@ export class Submissions {
 
   /** Forgets what an earlier, failed execution found. Its log stays. */
   async clearFindings(id: string): Promise<void> {
-    await this.save(id, 'model', null);
-    await this.save(id, 'stress_check', null);
-    await this.save(id, 'quality', null);
+    const none: Record<keyof Findings, null> = {
+      model: null,
+      stress_check: null,
+      quality: null,
+      profile: null,
+    };
     await exclusively(this.db, `submission/${id}`, async (db) => {
+      await db.updateTable('submissions').set(none).where('submission_id', '=', id).execute();
+      await db.deleteFrom('quality_results').where('owner', '=', id).execute();
       // A gate may have scored it, and the next run may find other weights.
       for (const table of ['stage_runs', 'gate_runs', 'scored_replies', 'evaluations'] as const) {
         await db.deleteFrom(table).where('submission_id', '=', id).execute();
@@ -217,6 +227,23 @@ export function parseRow(row: Tables['submissions']): StoredSubmission {
     quality: fromJson(row.quality),
     profile: fromJson(row.profile),
   };
+}
+
+/** The earlier failures and the present one, if there is one. No others push a gate's last one out. */
+async function withLastFailure(db: Database, id: string): Promise<string | undefined> {
+  const row = await db
+    .selectFrom('submissions')
+    .select(['failure', 'earlier_failures'])
+    .where('submission_id', '=', id)
+    .executeTakeFirst();
+  const last = row && fromJson<Failure>(row.failure);
+  if (!last) return undefined;
+  const earlier = fromJson<EarlierFailure[]>(row.earlier_failures) ?? [];
+  const all = [...earlier, { ...last, retried_at: timestamp() }];
+  const atGate = all.findLast(isAtGate);
+  return JSON.stringify(
+    all.filter((one, at) => one === atGate || at >= all.length - EARLIER_FAILURES_KEPT),
+  );
 }
 
 async function findByKey(

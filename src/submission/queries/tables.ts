@@ -1,3 +1,4 @@
+import type { Assessment } from '../../assessments/progress';
 import type { EngineName } from '../../engines';
 import type { Json } from '../../platform/database/tables';
 import type { GateRun } from '../gates/messages';
@@ -28,6 +29,7 @@ declare module '../../platform/database/tables' {
       input: Json;
       model: Json | null;
       failure: Json | null;
+      earlier_failures: Json | null;
       stress_check: Json | null;
       quality: Json | null;
       profile: Json | null;
@@ -39,6 +41,10 @@ declare module '../../platform/database/tables' {
     members: { submission_id: string; member_id: string };
     stage_runs: StageRun & { submission_id: string };
     gate_runs: GateRun & { submission_id: string };
-    log_lines: LogLine & { submission_id: string; key: string };
+    log_lines: Omit<LogLine, 'assessment'> & {
+      submission_id: string;
+      key: string;
+      assessment: Assessment | null;
+    };
   }
 }
