@@ -16,7 +16,7 @@ export type { AssessedReply, ReplyPage, ReplyQuery } from './assessments/replies
 export type { Findings } from './submission/findings';
 export type { RecordPage, Search } from './submission/search';
 export type { Identity, KeyInfo } from './platform/access/identity';
-export type { BlendInput, FunctionInput } from './submission/composite-input';
+export type { AnySubmission, BlendInput, FunctionInput } from './submission/composite-input';
 export type { Battle, BattleResult, Feedback, LeaderboardRow, Vote } from './arena/types';
 export type { BattleInput, Erasure, Preference, PreferencePage } from './arena/types';
 export type { Decision, GateRequest } from './submission/gates/messages';

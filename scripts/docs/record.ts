@@ -17,6 +17,8 @@ export const RECORD: Record<keyof SubmissionRecord, string> = {
   status_ordered_by: "Who ordered the change. Through a portal, always the key's developer",
   status_changed_at: 'When the status changed',
   failure: 'The stage and cause of its failure, or of a failed redeploy',
+  earlier_failures:
+    'The last five failures after which it was resubmitted or redeployed, and always the last at a gate',
   teardown_at: 'When an inactive submission will be torn down',
   stage: 'The stage that it is in',
   stages: "Each stage's latest run",
@@ -44,6 +46,8 @@ export const RECORD: Record<keyof SubmissionRecord, string> = {
   is_custom_reward: 'Whether it chose that itself',
   members: 'The submissions that a function or a blend calls',
   dependents: 'The pending and deployed functions and blends that call it',
+  inactive_dependents: 'The inactive functions and blends that call it',
+  unavailable_members: 'The members that are not deployed, or whose own members all cannot answer',
   stress_check: "The last attempt's percentiles and verdict",
   baseline: 'The submission that it is compared with',
   quality:

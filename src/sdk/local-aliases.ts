@@ -38,7 +38,7 @@ export function withAliases(
 }
 
 const TAKING_AN_ID = [
-  ...['get', 'logs', 'evaluations', 'quality', 'replies', 'prompt', 'waitUntil'],
+  ...['get', 'input', 'logs', 'evaluations', 'quality', 'replies', 'prompt', 'waitUntil'],
   ...['export', 'openExport', 'steer', 'deactivate', 'redeploy', 'evaluate', 'teardown'],
   ...['resubmit', 'approve', 'reject'],
 ] as const;

@@ -20,6 +20,7 @@ import * as quality from './017-quality';
 import * as aliases from './018-aliases';
 import * as keyUsage from './019-key-usage';
 import * as erasure from './020-erasure';
+import * as earlierFailures from './021-earlier-failures';
 
 /** Only ever add to this list: a released migration has already run on users' data. */
 const MIGRATIONS: Record<string, Migration> = {
@@ -43,6 +44,7 @@ const MIGRATIONS: Record<string, Migration> = {
   '018-aliases': aliases,
   '019-key-usage': keyUsage,
   '020-erasure': erasure,
+  '021-earlier-failures': earlierFailures,
 };
 
 /** What is left to run after `applied`. */
