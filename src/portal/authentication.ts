@@ -78,8 +78,9 @@ export async function createAuthenticator(
     const token = request.cookies[cookie];
     const signedIn = token && (await access.identifySession(token));
     const caller = signedIn ? heldBy(signedIn, token) : identifyByProxy(request);
-    if (caller) return caller;
-    throw new Refusal(NO_KEY, 'unauthorized');
+    if (!caller) throw new Refusal(NO_KEY, 'unauthorized');
+    requireShownDeveloper(request, caller);
+    return caller;
   }
 
   return {
@@ -139,6 +140,16 @@ export function refuseOtherSites({ headers }: FastifyRequest, config: Config): v
       : site === 'same-origin';
   if (isOwn) return;
   throw new Refusal("This request came from another site. Use the portal's pages.", 'forbidden');
+}
+
+/** Tabs share one cookie, so a page names the developer that it shows, and is refused as any other. */
+export function requireShownDeveloper({ headers }: FastifyRequest, caller: Identity): void {
+  const shown = headers['x-paddock-developer'];
+  if (shown === undefined || shown === encodeURIComponent(caller.developer_uid)) return;
+  throw new Refusal(
+    `This browser is now signed in as ${caller.developer_uid}, so nothing was done. Sign in again.`,
+    'unauthorized',
+  );
 }
 
 /** Guards against CSRF: another origin needs CORS to add this header, and the portal allows none. */

@@ -29,6 +29,17 @@ test('a retry stands under the stage that was running, and later stages wait', (
   ]);
 });
 
+test('a warning stands under the assessment that wrote it, and nobody else’s under any', () => {
+  const stages = ['QualityChecker', 'FamilyFriendlyScorer', 'Profiler'].map((stage, second) => ({
+    ...{ stage, state: 'running', started_at: at(second), seconds: null },
+  }));
+  const lines = ['scoring', undefined, 'quality'].map((assessment) => ({
+    ...{ level: 'WARNING', timestamp: at(9), assessment },
+  }));
+  const steps = stepsOf({ kind: 'model', status: 'deployed', stages }, lines);
+  expect(steps.map(({ warnings }) => warnings)).toEqual([[lines[2]], [lines[0]], []]);
+});
+
 test.each(['function', 'blend'])('a %s waits for no stage before StressChecker', (kind) => {
   const steps = stepsOf({ kind, status: 'pending', stages: [] }, []);
   expect(steps.map(({ stage }) => stage)).toEqual(['StressChecker']);

@@ -3,7 +3,13 @@ import { type Identity, identitySchema } from '../../platform/access/record';
 import { isMapping, refuseProblems } from '../../platform/input/problems';
 import { shownAs } from '../../platform/input/schema';
 import { Refusal } from '../../platform/refusal';
-import { cookieName, cookieOptions, refuseOtherSites, requireOwnPage } from '../authentication';
+import {
+  cookieName,
+  cookieOptions,
+  refuseOtherSites,
+  requireOwnPage,
+  requireShownDeveloper,
+} from '../authentication';
 import type { Api } from '../route';
 
 const session = identitySchema.extend({
@@ -76,6 +82,8 @@ export function addSessionRoutes(api: Api): void {
       const token = request.cookies[cookie];
       if (token) {
         requireOwnPage(request, config);
+        const holder = await paddock.access.identifySession(token);
+        if (holder) requireShownDeveloper(request, holder);
         await paddock.access.closeSession(token);
         reply.clearCookie(cookie, cookieOptions(request, config));
       }

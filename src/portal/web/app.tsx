@@ -17,10 +17,10 @@ function App(): VNode {
       <main id="content" tabIndex={-1}>
         {state.is === 'unknown' && <Loading what="Paddock" />}
         {state.is === 'unreachable' && <Problem error={state.error} onRetry={retry} />}
-        {state.is === 'signed out' && <SignIn reason={state.reason} onKey={signIn} />}
+        {state.is === 'signed out' && <SignIn {...state} onKey={signIn} onContinue={retry} />}
         {session && (
           <SessionContext.Provider value={session}>
-            <CurrentPage />
+            <CurrentPage key={session.developer_uid} />
           </SessionContext.Provider>
         )}
       </main>

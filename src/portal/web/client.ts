@@ -16,6 +16,7 @@ import type { ReplyPage } from '../../assessments/replies';
 import type { Conversation } from '../../chat/conversation';
 import type { ChatReply } from '../../chat/record';
 import type { Identity } from '../../platform/access/identity';
+import type { AnySubmission } from '../../submission/composite-input';
 import type { Findings } from '../../submission/findings';
 import type { Decision, DecisionName } from '../../submission/gates/messages';
 import type { LogLine, SubmissionRecord } from '../../submission/record';
@@ -23,6 +24,7 @@ import type { RecordPage } from '../../submission/search';
 import type { Command } from '../../submission/status';
 import { labelledAddress } from './addresses';
 import { readEvents } from './server-events';
+import { forWeb } from './wording';
 
 export interface Session extends Identity {
   temporal_ui_url: string | null;
@@ -36,14 +38,14 @@ interface ErrorBody {
   problems?: { field: string; message: string }[];
 }
 
-/** `status` is 0 if the portal did not answer. */
+/** `status` is 0 if the portal did not answer. `message` is `original`, reworded for the pages. */
 export class RequestError extends Error {
   constructor(
-    message: string,
+    readonly original: string,
     readonly status = 0,
     readonly problems: NonNullable<ErrorBody['problems']> = [],
   ) {
-    super(message);
+    super(forWeb(original));
   }
 }
 
@@ -52,30 +54,42 @@ export function asRequestError(error: unknown): RequestError {
   return new RequestError('The portal did not answer. Check your connection, and try again.');
 }
 
-/** Fired on `window` when the portal no longer knows the session. */
+/** Fired on `window` when the portal no longer takes this tab for its developer. */
 export const SESSION_ENDED = 'paddock-session-ended';
+
+let shownDeveloper: string | undefined;
+
+/** From now on, the portal refuses this tab's requests if the browser is signed in as another. */
+export function actAs(developer: string): void {
+  shownDeveloper = developer;
+}
 
 interface Options {
   body?: object;
   headers?: Record<string, string>;
   signal?: AbortSignal;
+  /** For finding out who is signed in. */
+  asAnyone?: boolean;
 }
 
 async function send(method: string, path: string, options: Options = {}): Promise<Response> {
-  const { body, headers, signal } = options;
+  const { body, headers, signal, asAnyone } = options;
+  const developer = asAnyone ? undefined : shownDeveloper;
   const response = await fetch(path, {
     method,
     signal,
     body: body && JSON.stringify(body),
     headers: {
       'X-Paddock-Page': '1',
+      ...(developer && { 'X-Paddock-Developer': encodeURIComponent(developer) }),
       ...(body && { 'Content-Type': 'application/json' }),
       ...headers,
     },
   });
   if (response.ok) return response;
   const { status } = response;
-  if (status === 401 && path !== '/session') dispatchEvent(new Event(SESSION_ENDED));
+  if (status === 401 && developer && developer === shownDeveloper)
+    dispatchEvent(new Event(SESSION_ENDED));
   const { error, problems } = (await response.json().catch(() => ({}))) as ErrorBody;
   throw new RequestError(error ?? `The portal answered ${status}. Try again.`, status, problems);
 }
@@ -115,8 +129,9 @@ export const downloadsOf = (id: string): Record<string, string> => ({
 });
 
 export const client = {
-  session: () => ask<Session>('GET', '/session'),
-  signIn: (key: string) => ask<Session>('POST', '/session', { body: { key } }),
+  session: () => ask<Session>('GET', '/session', { asAnyone: true }),
+  confirmSession: () => send('GET', '/session'),
+  signIn: (key: string) => ask<Session>('POST', '/session', { body: { key }, asAnyone: true }),
   signOut: () => send('DELETE', '/session'),
 
   check: (body: object, signal: AbortSignal) =>
@@ -126,6 +141,8 @@ export const client = {
   submitBlend: submitTo('/models/submit_blend'),
   get: (id: string, signal: AbortSignal) =>
     ask<SubmissionRecord>('GET', `${model(id)}?logs=false`, { signal }),
+  input: (id: string, signal: AbortSignal) =>
+    ask<AnySubmission>('GET', `${model(id)}/input`, { signal }),
   search: (query: URLSearchParams, signal: AbortSignal) =>
     ask<RecordPage>('GET', `/submissions?${query.toString()}`, { signal }),
   order: (id: string, command: Command, body: { hf_token?: string } = {}) =>

@@ -1,7 +1,14 @@
 import { createContext } from 'preact';
-import { useContext, useEffect, useState } from 'preact/hooks';
+import { useContext, useEffect, useLayoutEffect, useState } from 'preact/hooks';
 import type { SubmissionRecord } from '../../submission/record';
-import { asRequestError, client, type RequestError, type Session, SESSION_ENDED } from './client';
+import {
+  actAs,
+  asRequestError,
+  client,
+  type RequestError,
+  type Session,
+  SESSION_ENDED,
+} from './client';
 import { forgetKept } from './kept';
 
 export const SessionContext = createContext<Session | undefined>(undefined);
@@ -20,7 +27,7 @@ export function useMaySteer({ developer_uid }: SubmissionRecord): boolean {
 type State =
   | { is: 'unknown' }
   | { is: 'unreachable'; error: RequestError }
-  | { is: 'signed out'; reason?: string }
+  | { is: 'signed out'; reason?: string; other?: Session }
   | { is: 'signed in'; session: Session };
 
 interface SignIn {
@@ -54,32 +61,51 @@ async function findSession(token: string | null): Promise<State> {
 
 export function useSignIn(): SignIn {
   const [state, setState] = useState<State>({ is: 'unknown' });
-  const retry = (): void => void findSession(takeToken()).then(setState);
+  function enter(next: State): void {
+    if (next.is === 'signed in') actAs(next.session.developer_uid);
+    setState(next);
+  }
+  const retry = (): void => void findSession(takeToken()).then(enter);
+  const shown = state.is === 'signed in' ? state.session.developer_uid : undefined;
+
+  /** Another tab may have signed in meanwhile. This one goes on with that only when told to. */
+  async function leave(reason?: string): Promise<void> {
+    const signedOut: State = { is: 'signed out', reason };
+    setState(signedOut);
+    const other = await client.session().catch(() => undefined);
+    if (other) setState((last) => (last === signedOut ? { is: 'signed out', other } : last));
+  }
 
   useEffect(() => {
-    const end = (): void =>
-      setState({ is: 'signed out', reason: 'Your session has ended. Sign in again.' });
     const followLink = (): void => void (location.hash.startsWith('#sign-in=') && retry());
-    addEventListener(SESSION_ENDED, end);
     addEventListener('hashchange', followLink);
     retry();
+    return () => removeEventListener('hashchange', followLink);
+  }, []);
+
+  useLayoutEffect(() => {
+    if (shown === undefined) return;
+    const end = (): void => void leave('Your session has ended. Sign in again.');
+    const confirm = (): void => void client.confirmSession().catch(() => undefined);
+    addEventListener(SESSION_ENDED, end);
+    addEventListener('focus', confirm);
     return () => {
       removeEventListener(SESSION_ENDED, end);
-      removeEventListener('hashchange', followLink);
+      removeEventListener('focus', confirm);
     };
-  }, []);
+  }, [shown]);
+
+  async function signOut(): Promise<void> {
+    const error = await client.signOut().then(() => undefined, asRequestError);
+    if (error && error.status !== 401) return setState({ is: 'unreachable', error });
+    forgetKept();
+    if (!error) setState({ is: 'signed out' });
+  }
 
   return {
     state,
     retry,
-    signIn: async (key) => setState({ is: 'signed in', session: await client.signIn(key) }),
-    signOut: () =>
-      void client.signOut().then(
-        () => {
-          forgetKept();
-          setState({ is: 'signed out' });
-        },
-        (error) => setState({ is: 'unreachable', error: asRequestError(error) }),
-      ),
+    signIn: async (key) => enter({ is: 'signed in', session: await client.signIn(key) }),
+    signOut: () => void signOut(),
   };
 }

@@ -3,12 +3,15 @@ import { useEffect, useState } from 'preact/hooks';
 import { DEFAULT_PLAN, isUnderWay, type PromotionCommand } from '../../../arena/aliases/messages';
 import type { Alias, Promotion } from '../../../arena/aliases/record';
 import { describePromotion, TRAFFIC_COLUMNS, trafficCells } from '../../../arena/aliases/wording';
+import { explainBadAliasName, isAliasName } from '../../../submission/alias-names';
 import { client } from '../client';
+import { placeErrors } from '../field-errors';
 import { Field } from '../parts/field';
 import { Card, Empty, Facts, Loading, Notice, Page, Problem } from '../parts/page';
 import { SubmissionLinks } from '../parts/submission';
 import { Time } from '../parts/time';
 import { useSession } from '../session';
+import { useKept } from '../use-kept';
 import { useAction, useRequest } from '../use-request';
 
 const REFRESH_MS = 3000;
@@ -114,12 +117,14 @@ function Progress({ promotion }: { promotion: Promotion }): VNode {
 function Actions({ alias, deployed, onChange }: Controls & { alias: Alias }): VNode {
   const { name, target, previous, promotion } = alias;
   const { run, error, isBusy } = useAction();
-  const [chosen, setChosen] = useState('');
-  const [reason, setReason] = useState('');
-  const [override, setOverride] = useState('');
+  const [chosen, setChosen] = useKept(`alias/${name}/target`, '');
+  const [reason, setReason] = useKept(`alias/${name}/reason`, '');
+  // An override is for one candidate, and must not let another through.
+  const [override, setOverride] = useKept(`alias/${name}/override/${chosen}`, '');
+  const errors = placeErrors(error, 'form', /^(candidate|target|reason|override)$/);
   const button = (label: string, work: () => Promise<unknown>, style?: string): VNode => {
     const act = async (): Promise<void> => {
-      await work();
+      if ((await work()) === false) return;
       for (const clear of [setChosen, setReason, setOverride]) clear('');
       onChange();
     };
@@ -148,6 +153,7 @@ function Actions({ alias, deployed, onChange }: Controls & { alias: Alias }): VN
             label="New target"
             options={optionsOf(deployed.filter((id) => id !== target))}
             hint={`A promotion gives it ${DEFAULT_PLAN.steps.join('%, then ')}%, then all.`}
+            error={errors.candidate ?? errors.target}
             value={chosen}
             onValue={setChosen}
           />
@@ -155,6 +161,7 @@ function Actions({ alias, deployed, onChange }: Controls & { alias: Alias }): VN
         <Field
           label="Reason"
           hint="It goes in the history, with your name."
+          error={errors.reason}
           value={reason}
           onValue={setReason}
         />
@@ -162,6 +169,7 @@ function Actions({ alias, deployed, onChange }: Controls & { alias: Alias }): VN
           <Field
             label="Override"
             hint="To promote it without its verdicts, say why."
+            error={errors.override}
             value={override}
             onValue={setOverride}
           />
@@ -184,7 +192,7 @@ function Actions({ alias, deployed, onChange }: Controls & { alias: Alias }): VN
           {button('Remove', remove, 'danger')}
         </div>
       )}
-      {error && <Problem error={error} />}
+      {error && errors.form && <Problem error={error} />}
     </>
   );
 }
@@ -215,11 +223,12 @@ function History({ alias: { name, target, promotion } }: { alias: Alias }): VNod
 
 function NewAlias({ deployed, taken, onChange }: Controls & { taken: string[] }): VNode {
   const { run, error, isBusy } = useAction();
-  const [typed, setTyped] = useState('');
-  const [target, setTarget] = useState('');
+  const [typed, setTyped] = useKept('new-alias/name', '');
+  const [target, setTarget] = useKept('new-alias/target', '');
+  const errors = placeErrors(error, 'form', /^target$/);
   const [hasTried, setTried] = useState(false);
   const name = typed.trim();
-  const problem = !name ? 'Give it a name.' : taken.includes(name) ? `${name} exists.` : undefined;
+  const problem = whyUnfit(name, taken);
   function create(): void {
     setTried(true);
     if (problem || !target) return;
@@ -245,7 +254,7 @@ function NewAlias({ deployed, taken, onChange }: Controls & { taken: string[] })
         <Field
           label="Target"
           options={optionsOf(deployed)}
-          error={hasTried && !target ? 'Choose a submission.' : undefined}
+          error={hasTried && !target ? 'Choose a submission.' : errors.target}
           value={target}
           onValue={setTarget}
         />
@@ -255,9 +264,15 @@ function NewAlias({ deployed, taken, onChange }: Controls & { taken: string[] })
           Create
         </button>
       </div>
-      {error && <Problem error={error} />}
+      {error && errors.form && <Problem error={error} />}
     </Card>
   );
+}
+
+function whyUnfit(name: string, taken: string[]): string | undefined {
+  if (!name) return 'Give it a name.';
+  if (taken.includes(name)) return `${name} exists.`;
+  return isAliasName(name) ? undefined : explainBadAliasName(name);
 }
 
 function optionsOf(ids: string[]): Record<string, string> {

@@ -1,12 +1,15 @@
 import type { VNode } from 'preact';
-import { useState } from 'preact/hooks';
+import { useLayoutEffect, useState } from 'preact/hooks';
 import { describeErasure } from '../../../arena/erasure-wording';
 import type { Erasure } from '../../../arena/types';
 import { client } from '../client';
+import { placeErrors } from '../field-errors';
 import { Checkbox, Field } from '../parts/field';
 import { Card, Notice, Page, Problem } from '../parts/page';
 import { useSession } from '../session';
+import { useKept } from '../use-kept';
 import { useAction } from '../use-request';
+import { forWeb } from '../wording';
 
 const WHOSE = {
   user: 'One user of a product',
@@ -15,12 +18,22 @@ const WHOSE = {
 
 export function ErasePage(): VNode {
   const session = useSession();
-  const [whose, setWhose] = useState('user');
-  const [userId, setUserId] = useState('');
-  const [product, setProduct] = useState(session.developer_uid);
+  const [whose, setWhose] = useKept('erase/whose', 'user');
+  const [userId, setUserId] = useKept('erase/user', '');
+  const [product, setProduct] = useKept('erase/product', session.developer_uid);
   const [isSure, setSure] = useState(false);
   const [erasure, setErasure] = useState<Erasure>();
-  const { run, error, isBusy } = useAction();
+  const { run, clear, error, isBusy } = useAction();
+  const errors = placeErrors(
+    error,
+    'form',
+    session.role === 'operator' ? /^(user_id|product)/ : /^user_id/,
+  );
+  // The tick is for what stood in the fields when it was made.
+  useLayoutEffect(() => {
+    setSure(false);
+    clear();
+  }, [whose, userId, product]);
   const isReady = isSure && product.trim() !== '' && (whose !== 'user' || userId.trim() !== '');
 
   function erase(event: Event): void {
@@ -28,8 +41,11 @@ export function ErasePage(): VNode {
     if (!isReady) return;
     run(async () => {
       setErasure(undefined);
-      setErasure(await client.erase(product.trim(), whose === 'user' ? userId.trim() : null));
+      const erased = await client.erase(product.trim(), whose === 'user' ? userId.trim() : null);
+      setErasure(erased);
       setSure(false);
+      // An id that matched nothing may be mistyped, and stays to be corrected.
+      if (erased.battles + erased.feedback > 0) setUserId('');
     });
   }
 
@@ -45,7 +61,8 @@ export function ErasePage(): VNode {
             <Field
               label="User id"
               kind="code"
-              hint="The user_id that the product sent."
+              hint="The id that the product sent for this user."
+              error={errors.user_id}
               value={userId}
               onValue={setUserId}
             />
@@ -55,6 +72,7 @@ export function ErasePage(): VNode {
               label="Product"
               kind="code"
               hint="The developer whose key sent the conversations."
+              error={errors.product}
               value={product}
               onValue={setProduct}
             />
@@ -65,8 +83,8 @@ export function ErasePage(): VNode {
               Erase
             </button>
           </div>
-          {error && <Problem error={error} />}
-          {erasure && <Notice tone="info">{describeErasure(erasure).join(' ')}</Notice>}
+          {error && errors.form && <Problem error={error} />}
+          {erasure && <Notice tone="info">{forWeb(describeErasure(erasure).join(' '))}</Notice>}
         </form>
       </Card>
     </Page>

@@ -1,5 +1,5 @@
 import type { ComponentChildren, VNode } from 'preact';
-import { useId } from 'preact/hooks';
+import { useId, useLayoutEffect, useRef } from 'preact/hooks';
 
 /** What ties a field to a form's state. */
 export interface Binding {
@@ -19,10 +19,14 @@ interface FieldProps extends Binding {
   kind?: 'code' | 'secret' | 'search';
 }
 
-/** A labelled control, whose hint and error are read out with it. */
+/** A labelled control, whose hint and error are read out with it. An error unfolds its section. */
 export function Field(props: FieldProps): VNode {
   const { label, value, onValue, hint, error, placeholder, options, rows, kind } = props;
   const id = useId();
+  const box = useRef<HTMLDivElement>(null);
+  useLayoutEffect(() => {
+    if (error) box.current?.closest('details')?.setAttribute('open', '');
+  }, [error]);
   const control = {
     id,
     value,
@@ -38,7 +42,7 @@ export function Field(props: FieldProps): VNode {
     ...(kind && { spellcheck: false, autocapitalize: 'off' as const }),
   };
   return (
-    <div class="field">
+    <div class="field" ref={box}>
       <label for={id}>{label}</label>
       {options ? (
         <select {...control}>
@@ -47,6 +51,8 @@ export function Field(props: FieldProps): VNode {
               {name}
             </option>
           ))}
+          {/* A kept choice may no longer be offered, and must not be sent unseen. */}
+          {!Object.hasOwn(options, value) && <option value={value}>{value}</option>}
         </select>
       ) : rows ? (
         <textarea {...typed} rows={rows} />

@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import type { BaselineVerdict, Health } from '../../../assessments/quality/record';
-import type { Status } from '../../../submission/status';
+import type { SubmissionRecord } from '../../../submission/record';
+import { describeLostMembers, type Status } from '../../../submission/status';
 import { labelledAddress, SUBMISSIONS, submissionAddress } from '../addresses';
 import { Link } from '../router';
 
@@ -12,7 +13,10 @@ export const STATUS_NAMES: Record<Status, string> = {
   torndown: 'Torn down',
 };
 
-export function StatusBadge({ status, asleep }: { status: Status; asleep?: boolean }): VNode {
+export function StatusBadge(record: Partial<SubmissionRecord> & { status: Status }): VNode {
+  const { status, asleep } = record;
+  const lost = describeLostMembers(record);
+  if (lost) return <span class="badge inactive">{lost}</span>;
   const note = asleep && status === 'deployed' ? ', asleep' : '';
   return <span class={`badge ${status}`}>{STATUS_NAMES[status] + note}</span>;
 }

@@ -103,6 +103,12 @@ export function Actions(props: { record: SubmissionRecord; maySteer: boolean }):
             for good. The record and the log stay.
           </p>
           {dependents.length > 0 && <Dependents ids={dependents} />}
+          {record.inactive_dependents.length > 0 && (
+            <div>
+              <p>These are inactive, and may fail to redeploy without it:</p>
+              <SubmissionLinks ids={record.inactive_dependents} />
+            </div>
+          )}
         </Confirm>
       )}
       {asking === 'resubmit' && (

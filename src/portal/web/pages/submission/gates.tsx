@@ -1,13 +1,18 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
+import type { AnySubmission } from '../../../../submission/composite-input';
 import type { DecisionName, GateRun } from '../../../../submission/gates/messages';
 import type { SubmissionRecord } from '../../../../submission/record';
 import { client } from '../../client';
+import { placeErrors } from '../../field-errors';
 import { Field } from '../../parts/field';
-import { Card, Problem } from '../../parts/page';
+import { Card, Loading, Problem } from '../../parts/page';
 import { Time } from '../../parts/time';
 import { useSession } from '../../session';
-import { useAction } from '../../use-request';
+import { useKept } from '../../use-kept';
+import { type Requested, useAction } from '../../use-request';
+import { forWeb } from '../../wording';
+import { Substance } from './input';
 
 const BADGES = { waiting: 'pending', passed: 'deployed', failed: 'failed', cancelled: 'inactive' };
 const AWAITED = {
@@ -17,7 +22,13 @@ const AWAITED = {
   family_friendly: 'the family-friendly verdict',
 };
 
-export function GatesCard({ record }: { record: SubmissionRecord }): VNode {
+export function GatesCard({
+  record,
+  input,
+}: {
+  record: SubmissionRecord;
+  input: Requested<AnySubmission>;
+}): VNode {
   const { gate, gates, submission_id: id } = record;
   const isOperator = useSession().role === 'operator';
   return (
@@ -34,7 +45,7 @@ export function GatesCard({ record }: { record: SubmissionRecord }): VNode {
               </span>
             )}
           </div>
-          {run.reason && <p class="muted">{run.reason}</p>}
+          {run.reason && <p class="muted">{run.decided_by ? run.reason : forWeb(run.reason)}</p>}
           {run.state === 'waiting' && (
             <p>
               Waits for {AWAITED[run.kind]} until <Time at={run.deadline} />, and fails without it.{' '}
@@ -44,14 +55,22 @@ export function GatesCard({ record }: { record: SubmissionRecord }): VNode {
           )}
         </div>
       ))}
-      {isOperator && gate?.kind === 'manual' && <Decide key={gate.ticket} id={id} gate={gate} />}
+      {isOperator && gate?.kind === 'manual' && (
+        <>
+          {input.error && <Problem error={input.error} onRetry={input.reload} />}
+          {!input.value && !input.error && <Loading what="what was submitted" />}
+          {input.value && <Substance input={input.value} />}
+          <Decide key={gate.ticket} id={id} gate={gate} />
+        </>
+      )}
     </Card>
   );
 }
 
 function Decide({ id, gate: { name: gate, ticket } }: { id: string; gate: GateRun }): VNode {
   const { run, error, isBusy } = useAction();
-  const [reason, setReason] = useState('');
+  const [reason, setReason] = useKept(`decision/${id}/${ticket}`, '');
+  const errors = placeErrors(error, 'form', /^reason/);
   const [hasTried, setTried] = useState(false);
   function decide(name: DecisionName): void {
     setTried(true);
@@ -62,7 +81,7 @@ function Decide({ id, gate: { name: gate, ticket } }: { id: string; gate: GateRu
       <Field
         label="Reason"
         hint="It goes on the record, with your name."
-        error={hasTried && !reason.trim() ? 'Say why first.' : undefined}
+        error={hasTried && !reason.trim() ? 'Say why first.' : errors.reason}
         value={reason}
         onValue={setReason}
       />
@@ -74,7 +93,7 @@ function Decide({ id, gate: { name: gate, ticket } }: { id: string; gate: GateRu
           Reject
         </button>
       </div>
-      {error && <Problem error={error} />}
+      {error && errors.form && <Problem error={error} />}
     </>
   );
 }

@@ -3,15 +3,19 @@ import { describeScore } from '../../../../assessments/family-friendly/score-wor
 import { describeFormat } from '../../../../chat/formatter';
 import { formatParameters } from '../../../../platform/units';
 import type { LogLine, SubmissionRecord } from '../../../../submission/record';
+import { client } from '../../client';
 import { Page, Notice, Unloaded, Card, Facts } from '../../parts/page';
 import { StatusBadge, Labels, SubmissionLinks } from '../../parts/submission';
 import { Time } from '../../parts/time';
 import { useMaySteer, useSession } from '../../session';
+import { useRequest } from '../../use-request';
 import { useSubmission } from '../../use-submission';
+import { forWeb } from '../../wording';
 import { Actions } from './actions';
 import { EvidenceCard } from './evidence';
 import { FeedbackCard } from './feedback';
 import { GatesCard } from './gates';
+import { InputCard } from './input';
 import { Log } from './log';
 import { ProfileCard } from './profile';
 import { QualityCards } from './quality';
@@ -41,13 +45,15 @@ function Submission(props: {
   const { submission_id: id, stress_check, quality, profile, family_friendly } = record;
   const runs = [quality, family_friendly].map((run) => `${run?.number}/${run?.state}`).join();
   const maySteer = useMaySteer(record);
+  const input = useRequest(maySteer ? id : null, (signal) => client.input(id, signal));
+  const inputCard = maySteer && <InputCard record={record} input={input} />;
   return (
     <Page
       title={record.model_name}
       lead={LEADS[record.kind] ?? nameOf(record)}
       badge={
         <span role="status">
-          <StatusBadge status={record.status} asleep={record.asleep} />
+          <StatusBadge {...record} />
         </span>
       }
       actions={<Actions record={record} maySteer={maySteer} />}
@@ -55,7 +61,8 @@ function Submission(props: {
       {isCutOff && <Notice tone="warn">The connection was lost. Reconnecting…</Notice>}
       <Standing record={record} />
       {quality && <QualityCards id={id} quality={quality} mayRead={maySteer} />}
-      {record.gates.length > 0 && <GatesCard record={record} />}
+      {record.gates.length > 0 && <GatesCard record={record} input={input} />}
+      {record.failure && inputCard}
       <div class="tiles">
         <Timeline record={record} lines={lines} />
         {family_friendly && <ScoreCard run={family_friendly} last={describeScore(record)} />}
@@ -67,6 +74,7 @@ function Submission(props: {
           {profile && <ProfileCard profile={profile} throughput={record.throughput_3p7s} />}
         </div>
       )}
+      {!record.failure && inputCard}
       {maySteer && family_friendly && <EvidenceCard id={id} latest={family_friendly} />}
       {maySteer && (quality ?? family_friendly) && <RepliesCard id={id} version={runs} />}
       {maySteer && stress_check?.passed && <FeedbackCard id={id} />}
@@ -75,16 +83,38 @@ function Submission(props: {
   );
 }
 
-/** Why a submission is not serving. A failure's cause ends with its fix. */
+/** Why a submission is not serving, or did not. A failure's cause ends with its fix. */
 function Standing({ record }: { record: SubmissionRecord }): VNode {
   const { failure, status, status_reason, status_ordered_by, teardown_at } = record;
+  const { earlier_failures: earlier, unavailable_members: lost } = record;
   const isAtRest = status === 'inactive' || status === 'torndown';
   return (
     <>
       {failure && (
         <Notice tone="bad">
           <h2>Failed in {failure.stage ?? 'the pipeline'}</h2>
-          <p>{failure.cause}</p>
+          <p>{forWeb(failure.cause)}</p>
+        </Notice>
+      )}
+      {earlier.length > 0 && (
+        <Notice tone={status === 'pending' ? 'warn' : 'info'}>
+          <h2>Earlier attempts</h2>
+          {earlier.map((one) => (
+            <p key={one.retried_at}>
+              Failed in {one.stage ?? 'the pipeline'}: {forWeb(one.cause)} Tried again on{' '}
+              <Time at={one.retried_at} />.
+            </p>
+          ))}
+        </Notice>
+      )}
+      {lost.length > 0 && status !== 'torndown' && (
+        <Notice tone="warn">
+          <p>
+            {record.kind === 'blend' && lost.length < record.members.length
+              ? 'These members cannot answer, so only the others can give its replies:'
+              : 'These members cannot answer, so its calls to them fail:'}
+          </p>
+          <SubmissionLinks ids={lost} />
         </Notice>
       )}
       {isAtRest && (
@@ -107,7 +137,8 @@ function Standing({ record }: { record: SubmissionRecord }): VNode {
 function Details({ record }: { record: SubmissionRecord }): VNode {
   const { temporal_ui_url, temporal_namespace } = useSession();
   const { revision, model_num_parameters: parameters, generation_params, formatter } = record;
-  const { members, dependents } = record;
+  const { members } = record;
+  const dependents = [...record.dependents, ...record.inactive_dependents];
   const isModel = record.kind === 'model';
   const path = ['namespaces', temporal_namespace, 'workflows', record.workflow_id];
   const history =
@@ -140,9 +171,9 @@ function Details({ record }: { record: SubmissionRecord }): VNode {
           'Used by': dependents.length > 0 && <SubmissionLinks ids={dependents} />,
         }}
       />
-      {record.engine_warning && <Notice tone="warn">{record.engine_warning}</Notice>}
+      {record.engine_warning && <Notice tone="warn">{forWeb(record.engine_warning)}</Notice>}
       {record.notes.map((note) => (
-        <Notice tone="warn">{note}</Notice>
+        <Notice tone="warn">{forWeb(note)}</Notice>
       ))}
       {isModel && (
         <details>

@@ -5,6 +5,7 @@ import { Checkbox } from '../../parts/field';
 import { Card } from '../../parts/page';
 import { Scroller } from '../../parts/scroller';
 import { Time } from '../../parts/time';
+import { forWeb } from '../../wording';
 
 export function Log({ lines, mayRead }: { lines: LogLine[]; mayRead: boolean }): VNode {
   const [isFiltered, setFiltered] = useState(false);
@@ -28,7 +29,7 @@ export function Log({ lines, mayRead }: { lines: LogLine[]; mayRead: boolean }):
             <Time at={timestamp} as="clock" />
             <span>
               {level !== 'INFO' && <b>{level} </b>}
-              {entry}
+              {forWeb(entry)}
             </span>
           </p>
         ))}

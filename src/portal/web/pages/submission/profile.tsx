@@ -7,6 +7,7 @@ import {
 } from '../../../../assessments/profile/text';
 import { LineChart } from '../../parts/chart';
 import { Card, Unfinished } from '../../parts/page';
+import { forWeb } from '../../wording';
 
 export function ProfileCard(props: { profile: Profile; throughput: number | null }): VNode {
   const { profile, throughput } = props;
@@ -26,8 +27,8 @@ export function ProfileCard(props: { profile: Profile; throughput: number | null
   const [method, columns] = load ? describeMethod(load) : [];
   return (
     <Card title="Latency against throughput">
-      <Unfinished what="Profiling" {...profile} />
-      {state === 'completed' && load && <p>{describeFindings(load).join(' ')}</p>}
+      <Unfinished what="Profiling" state={state} cause={profile.cause && forWeb(profile.cause)} />
+      {state === 'completed' && load && <p>{forWeb(describeFindings(load).join(' '))}</p>}
       {state === 'completed' && (
         <p class="muted">
           {throughput === null

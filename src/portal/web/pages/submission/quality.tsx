@@ -12,6 +12,7 @@ import { Card, Facts, Notice, Problem, Unfinished } from '../../parts/page';
 import { VerdictBadge } from '../../parts/submission';
 import { Link } from '../../router';
 import { useRequest } from '../../use-request';
+import { forWeb } from '../../wording';
 
 export function QualityCards(props: { id: string; quality: Quality; mayRead: boolean }): VNode {
   const { id, quality, mayRead } = props;
@@ -20,14 +21,15 @@ export function QualityCards(props: { id: string; quality: Quality; mayRead: boo
     mayRead && health ? `${id}/${number}/${state}/${checks?.total}` : null,
     (signal) => client.quality(id, signal),
   );
+  const cause = quality.cause && forWeb(quality.cause);
   const evidence = isStale ? undefined : value;
   return (
     <div class="tiles">
       <Card title="Health" aside={health && <VerdictBadge verdict={health} />}>
-        <Unfinished what="The quality check" {...quality} />
-        {state === 'running' && quality.cause && <Notice tone="warn">{quality.cause}</Notice>}
+        <Unfinished what="The quality check" state={state} cause={cause} />
+        {state === 'running' && cause && <Notice tone="warn">{cause}</Notice>}
         {quality.reasons.map((reason) => (
-          <p>{reason}</p>
+          <p>{forWeb(reason)}</p>
         ))}
         <Rows of={healthRows(quality)} />
         {error && <Problem error={error} onRetry={reload} />}
@@ -50,7 +52,7 @@ function BaselineCard(props: {
   return (
     <Card title="Against its baseline" aside={<VerdictBadge verdict={verdict} />}>
       <p>
-        Compared with <Link to={submissionAddress(baseline)}>{baseline}</Link>, {reason}.
+        Compared with <Link to={submissionAddress(baseline)}>{baseline}</Link>, {forWeb(reason)}.
       </p>
       <Rows of={baselineRows(props.against, props.people)} />
     </Card>

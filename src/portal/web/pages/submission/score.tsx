@@ -8,6 +8,7 @@ import {
 } from '../../../../assessments/family-friendly/score-wording';
 import { round } from '../../../../platform/units';
 import { Card, Facts, Notice, Unfinished } from '../../parts/page';
+import { forWeb } from '../../wording';
 
 const percent = (share: number): string => `${round(share * 100, 1)}%`;
 
@@ -16,6 +17,7 @@ const BADGES = { pass: 'deployed', fail: 'failed', inconclusive: 'inactive' };
 export function ScoreCard({ run, last }: { run: Evaluation; last?: string }): VNode {
   const { state, result, replies, target, judge, verdict, conversations: set } = run;
   const counts = Object.entries(replies).filter(([name, count]) => count > 0 || name === 'empty');
+  const cause = run.cause && forWeb(run.cause);
   const warning = warningOnBudget(run);
   const done = counts.reduce((sum, [, count]) => sum + count, 0);
   const rates = Object.entries(run.categories)
@@ -26,13 +28,13 @@ export function ScoreCard({ run, last }: { run: Evaluation; last?: string }): VN
       {state === 'completed' && result && <Result {...result} />}
       {state === 'completed' && verdict && (
         <p>
-          <span class={`badge ${BADGES[verdict]}`}>{verdict}</span> {explainVerdict(run)}.
+          <span class={`badge ${BADGES[verdict]}`}>{verdict}</span> {forWeb(explainVerdict(run))}.
         </p>
       )}
       {state === 'running' && <progress aria-label="Replies judged" value={done} max={target} />}
-      <Unfinished what="Scoring" {...run} />
-      {state === 'running' && run.cause && <Notice tone="warn">{run.cause}</Notice>}
-      {warning && <Notice tone="warn">{warning}</Notice>}
+      <Unfinished what="Scoring" state={state} cause={cause} />
+      {state === 'running' && cause && <Notice tone="warn">{cause}</Notice>}
+      {warning && <Notice tone="warn">{forWeb(warning)}</Notice>}
       <Facts
         of={{
           'Last score': state !== 'completed' && last,

@@ -1,4 +1,4 @@
-import type { Progress } from '../../../../assessments/progress';
+import type { Assessment, Progress } from '../../../../assessments/progress';
 import type { LogLine, SubmissionRecord } from '../../../../submission/record';
 import type { Stage } from '../../../../submission/stages';
 
@@ -14,6 +14,16 @@ export interface Step {
 const TO_DEPLOYMENT: Stage[] = ['Preflight', 'Quantizer', 'Templater', 'Deployer', 'StressChecker'];
 const WITHOUT_WEIGHTS: Stage[] = ['StressChecker'];
 
+/** Assessments run side by side, so the time alone does not tell whose a line is. */
+const ASSESSMENT_OF: Partial<Record<Stage, Assessment>> = {
+  QualityChecker: 'quality',
+  FamilyFriendlyScorer: 'scoring',
+  ProfilerTemplater: 'profiling',
+  ProfilerDeployer: 'profiling',
+  Profiler: 'profiling',
+  ProfilerDeleter: 'profiling',
+};
+
 /** The stages that have run, and for a pending submission those that are still to come. */
 export function stepsOf(
   { stages, status, kind }: SubmissionRecord,
@@ -22,7 +32,8 @@ export function stepsOf(
   const steps: Step[] = stages.map((run) => ({ ...run, warnings: [] }));
   for (const line of lines.filter(({ level }) => level === 'WARNING')) {
     const at = Date.parse(line.timestamp);
-    const running = steps.filter(({ started_at = '', seconds }) => {
+    const running = steps.filter(({ stage, started_at = '', seconds }) => {
+      if (ASSESSMENT_OF[stage] !== line.assessment) return false;
       const since = at - Date.parse(started_at);
       return since >= 0 && since <= (seconds ?? Infinity) * 1000;
     });

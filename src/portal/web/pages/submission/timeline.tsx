@@ -3,6 +3,7 @@ import { formatSeconds } from '../../../../platform/units';
 import type { LogLine, SubmissionRecord } from '../../../../submission/record';
 import { Card } from '../../parts/page';
 import { Stopwatch } from '../../parts/time';
+import { forWeb } from '../../wording';
 import { type Step, stepsOf } from './steps';
 
 const MARKS = { completed: '✓', failed: '✕', cancelled: '–', running: '', waiting: '' };
@@ -37,7 +38,7 @@ function Row({ stage, state, started_at, seconds, warnings }: Step): VNode {
       {earlier > 0 && <p class="retry">{earlier} more in the log, then:</p>}
       {warnings.slice(-WARNINGS_SHOWN).map(({ number, entry }) => (
         <p key={number} class="retry">
-          {entry}
+          {forWeb(entry)}
         </p>
       ))}
     </li>

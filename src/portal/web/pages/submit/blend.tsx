@@ -1,67 +1,88 @@
 import type { VNode } from 'preact';
-import { useState } from 'preact/hooks';
+import type { BlendSubmission } from '../../../../chat/composite';
 import { client } from '../../client';
+import { placeErrors } from '../../field-errors';
 import { type Binding, Field } from '../../parts/field';
 import { Card, Notice } from '../../parts/page';
 import { DeployedCard } from './deployed';
 import {
   type Draft,
-  EMPTY_QUALITY,
+  EMPTY_SHARED,
+  generationDraftOf,
   generationOf,
   numberOf,
-  type QualityDraft,
-  qualityOf,
+  type SharedDraft,
+  sharedDraftOf,
+  sharedOf,
 } from './draft';
-import { placeErrors } from './errors';
-import { bind, LABELS, NAME, SubmitButton, SubmitFrame, useSending } from './frame';
+import { bind, LABELS, NAME, Origin, SubmitButton, SubmitFrame } from './frame';
 import { OverrideFields } from './generation';
+import {
+  type OtherSettings,
+  otherSettingsOf,
+  readSettings,
+  withOtherSettings,
+} from './other-settings';
+import { OtherSettingsField } from './other-settings-field';
 import { QualityFields } from './quality';
+import { type Start, useForm } from './use-form';
 
 const FIELDS =
-  /^(submissions(\[\d+\]\.(submission_id|weight))?|override\.[a-z_]+|model_name|labels|baseline|checks|conversations)/;
+  /^(submissions(\[\d+\]\.(submission_id|weight|override))?|override\.[a-z_]+|model_name|labels|baseline|checks|conversations)/;
 
 interface Member {
   id: string;
   weight: string;
+  /** As JSON. Only a member of a copied blend can have it. */
+  override?: string;
 }
 
-interface BlendDraft extends QualityDraft {
+interface BlendDraft extends SharedDraft, OtherSettings {
   members: Member[];
   override: Draft['generation'];
-  model_name: string;
-  labels: string;
 }
 
 const BLANK: Member = { id: '', weight: '1' };
+const EMPTY: BlendDraft = { ...EMPTY_SHARED, members: [BLANK, BLANK], override: {} };
 const isFilled = ({ id }: Member): boolean => id.trim() !== '';
 
-function blendOf({ members, override, model_name, labels, ...quality }: BlendDraft): object {
-  return {
-    submissions: members.filter(isFilled).map(({ id, weight }) => ({
-      submission_id: id.trim(),
-      weight: numberOf(weight.trim() || BLANK.weight),
-    })),
-    override: generationOf(override),
-    model_name: model_name.trim() || undefined,
-    labels: labels.trim() || undefined,
-    ...qualityOf(quality),
-  };
+function blendOf(draft: BlendDraft): object {
+  const submissions = draft.members.filter(isFilled).map(({ id, weight, override }) => ({
+    submission_id: id.trim(),
+    weight: numberOf(weight.trim() || BLANK.weight),
+    override: override?.trim() ? (readSettings(override) ?? override) : undefined,
+  }));
+  const body = { submissions, override: generationOf(draft.override), ...sharedOf(draft) };
+  return withOtherSettings(body, draft);
+}
+
+function draftOf(input: BlendSubmission): BlendDraft {
+  const [shared, { submissions }] = sharedDraftOf(input);
+  const [override, untyped] = generationDraftOf(input.override);
+  const members = submissions.map((member) => ({
+    id: member.submission_id,
+    weight: String(member.weight),
+    override: member.override && JSON.stringify(member.override),
+  }));
+  return { ...shared, members, override, other: otherSettingsOf({ override: untyped }) };
 }
 
 export function SubmitBlendPage(): VNode {
-  const [draft, setDraft] = useState<BlendDraft>({
-    members: [BLANK, BLANK],
-    override: {},
-    model_name: '',
-    labels: '',
-    ...EMPTY_QUALITY,
-  });
-  const sending = useSending(draft, (key) => client.submitBlend(blendOf(draft), key));
+  return <SubmitFrame kind="blend" empty={EMPTY} draftOf={draftOf} form={BlendForm} />;
+}
+
+function BlendForm(start: Start<BlendDraft>): VNode {
+  const sending = useForm(start);
+  const { draft, change } = sending;
   const errors = placeErrors(sending.error, 'form', FIELDS);
-  const change = (changes: Partial<BlendDraft>): void =>
-    setDraft((last) => ({ ...last, ...changes }));
   const form = { draft, change, errors };
   const { members } = draft;
+
+  function submit(event: Event): void {
+    event.preventDefault();
+    if (!readSettings(draft.other)) sending.showFirstError();
+    else sending.submit((key) => client.submitBlend(blendOf(draft), key));
+  }
 
   function add(id: string): void {
     const blank = members.findIndex((member) => !isFilled(member));
@@ -70,8 +91,9 @@ export function SubmitBlendPage(): VNode {
   }
 
   return (
-    <SubmitFrame kind="blend">
-      <form class="columns" ref={sending.form} onSubmit={sending.submit}>
+    <>
+      <Origin {...sending} />
+      <form class="columns" ref={sending.element} onSubmit={submit}>
         <div class="stack interleaved">
           <Card title="Blend">
             <MemberFields {...{ members, errors }} onValue={(members) => change({ members })} />
@@ -83,14 +105,15 @@ export function SubmitBlendPage(): VNode {
             errors={errors}
             onValue={(override) => change({ override })}
           />
+          <OtherSettingsField {...form} />
           <QualityFields {...form} />
         </div>
         <div class="stack interleaved">
           <DeployedCard chosen={members.map(({ id }) => id.trim())} onAdd={add} />
-          <SubmitButton error={errors.form} isBusy={sending.isBusy} />
+          <SubmitButton form={sending} error={errors.form} />
         </div>
       </form>
-    </SubmitFrame>
+    </>
   );
 }
 
@@ -111,7 +134,7 @@ function MemberFields(props: {
         // Blank rows are not sent, so the portal does not count them.
         const path = `submissions[${members.slice(0, index).filter(isFilled).length}]`;
         const bindMember = (name: keyof Member, field: string): Binding => ({
-          value: member[name],
+          value: member[name] ?? '',
           error: isFilled(member) ? errors[`${path}.${field}`] : undefined,
           onValue: (text) =>
             onValue(members.map((old, at) => (at === index ? { ...old, [name]: text } : old))),
@@ -139,6 +162,16 @@ function MemberFields(props: {
             >
               ✕
             </button>
+            {member.override !== undefined && (
+              <div class="own-overrides">
+                <Field
+                  label={`Overrides of member ${index + 1}`}
+                  kind="code"
+                  hint="As JSON. They win over the blend's."
+                  {...bindMember('override', 'override')}
+                />
+              </div>
+            )}
           </div>
         );
       })}

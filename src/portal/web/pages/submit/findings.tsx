@@ -4,6 +4,7 @@ import { formatBytes, formatParameters } from '../../../../platform/units';
 import type { Findings } from '../../../../submission/findings';
 import { Card, Facts, Loading, Notice, Problem } from '../../parts/page';
 import type { Requested } from '../../use-request';
+import { forWeb } from '../../wording';
 
 export function PreflightCard(props: { check: Requested<Findings>; isRefused: boolean }): VNode {
   const { value, error, isStale, reload } = props.check;
@@ -61,7 +62,7 @@ function Found(findings: Findings): VNode {
         }}
       />
       {notes.concat(findings.engine_warning ?? []).map((note) => (
-        <Notice tone="warn">{note}</Notice>
+        <Notice tone="warn">{forWeb(note)}</Notice>
       ))}
     </>
   );

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import { TEMPLATE_FIELDS, type TemplateField, type Templates } from '../../../../chat/formatter';
+import { TEMPLATE_FIELDS, type Templates } from '../../../../chat/formatter';
 import { PRESET_NAMES } from '../../../../chat/formatter-presets';
 import {
   anyOf,
@@ -15,15 +15,8 @@ import type { TokenizerFacts } from '../../../../quantizer/model';
 import type { Findings } from '../../../../submission/findings';
 import { Checkbox, Field } from '../../parts/field';
 import { Card } from '../../parts/page';
+import { TEMPLATE_LABELS } from '../../wording';
 import type { FormPart } from './draft';
-
-const LABELS: Record<TemplateField, string> = {
-  memory_template: 'Memory template',
-  prompt_template: 'Prompt template',
-  bot_template: 'Bot template',
-  user_template: 'User template',
-  response_template: 'Response template',
-};
 
 const { chat_history: history, ...persona } = SAMPLE;
 const SAMPLE_TEXT = new RegExp(
@@ -32,23 +25,26 @@ const SAMPLE_TEXT = new RegExp(
 
 export function FormatFields(props: FormPart & { templates?: Templates }): VNode {
   const { draft, change, errors, templates } = props;
-  const presets = Object.fromEntries(PRESET_NAMES.map((name) => [name, name]));
+  const { preset, edits } = draft;
+  const options = ['' as const, ...PRESET_NAMES].map((name): [string, string] => [
+    name,
+    `${name || "The model's own"}${edits[name] ? ', edited' : ''}`,
+  ]);
+  const edit = (edited?: Templates): void => change({ edits: { ...edits, [preset]: edited } });
   return (
     <Card title="Prompt format">
       <Field
         label="Preset"
-        options={{ '': "The model's own", ...presets, ...(draft.edited && { edited: 'Edited' }) }}
-        value={draft.edited ? 'edited' : draft.preset}
+        options={Object.fromEntries(options)}
+        value={preset}
         error={errors['formatter.preset']}
-        onValue={(chosen) =>
-          change({ preset: PRESET_NAMES.find((name) => name === chosen) ?? '', edited: undefined })
-        }
+        onValue={(chosen) => change({ preset: PRESET_NAMES.find((name) => name === chosen) ?? '' })}
       />
       {templates && (
         <details>
           <summary>Edit the templates</summary>
           <div class="stack">
-            {!draft.preset && !draft.edited && (
+            {!preset && !edits[preset] && (
               <p class="hint">
                 These are the nearest to the model's own format. Once edited, they replace it.
               </p>
@@ -56,14 +52,21 @@ export function FormatFields(props: FormPart & { templates?: Templates }): VNode
             {TEMPLATE_FIELDS.map((field) => (
               <Field
                 key={field}
-                label={LABELS[field]}
+                label={TEMPLATE_LABELS[field]}
                 kind="code"
                 rows={3}
                 value={templates[field]}
                 error={errors[`formatter.${field}`]}
-                onValue={(text) => change({ edited: { ...templates, [field]: text } })}
+                onValue={(text) => edit({ ...templates, [field]: text })}
               />
             ))}
+            {edits[preset] && (
+              <div class="row">
+                <button type="button" onClick={() => edit()}>
+                  Drop these edits
+                </button>
+              </div>
+            )}
           </div>
         </details>
       )}

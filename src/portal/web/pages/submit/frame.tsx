@@ -1,13 +1,14 @@
-import type { ComponentChildren, VNode, RefObject } from 'preact';
-import { useEffect, useLayoutEffect, useMemo, useRef } from 'preact/hooks';
+import type { ComponentChildren, VNode } from 'preact';
+import { isComposite, type SubmissionKind } from '../../../../chat/composite';
 import type { SubmissionRecord } from '../../../../submission/record';
 import { SUBMIT, SUBMIT_BLEND, SUBMIT_FUNCTION, submissionAddress } from '../../addresses';
-import type { RequestError } from '../../client';
+import { client } from '../../client';
 import type { Binding } from '../../parts/field';
-import { Page, Notice } from '../../parts/page';
-import { Link, navigate } from '../../router';
-import { useAction } from '../../use-request';
+import { Loading, Page, Notice, Problem } from '../../parts/page';
+import { Link, useAddress } from '../../router';
+import { useRequest } from '../../use-request';
 import type { FormPart } from './draft';
+import type { Form, Start } from './use-form';
 
 const KINDS = {
   model: {
@@ -27,19 +28,32 @@ const KINDS = {
   },
 };
 
-interface Sending {
-  form: RefObject<HTMLFormElement | null>;
-  isBusy: boolean;
-  error?: RequestError;
-  /** Goes on to the new submission's page, or to the first field that was refused. */
-  submit: (event: Event) => void;
-  showFirstError: () => void;
+/** The form of its kind, filled in with its input. */
+export function copyAddress({ kind, submission_id: from }: SubmissionRecord): string {
+  return `${KINDS[kind].to}?${new URLSearchParams({ from }).toString()}`;
 }
 
-export function SubmitFrame(props: {
-  kind: keyof typeof KINDS;
-  children: ComponentChildren;
+export function SubmitFrame<Draft>(props: {
+  kind: SubmissionKind;
+  empty: Draft;
+  /** It gets only input of its own kind. */
+  draftOf: (input: never) => Draft;
+  form: (start: Start<Draft>) => VNode;
 }): VNode {
+  const { kind, form: Fields } = props;
+  const from = useAddress().searchParams.get('from') || undefined;
+  const { value, error, reload, isStale } = useRequest(from ?? null, (signal) =>
+    client.input(from ?? '', signal),
+  );
+  function content(): ComponentChildren {
+    if (!from) return <Fields kind={kind} draft={props.empty} />;
+    if (error) return <Problem error={error} onRetry={reload} />;
+    if (!value || isStale) return <Loading what={from} />;
+    if ((isComposite(value) ? value.kind : 'model') !== kind) {
+      return <Notice tone="bad">{`${from} is not a ${kind}.`}</Notice>;
+    }
+    return <Fields key={from} kind={kind} from={from} draft={props.draftOf(value as never)} />;
+  }
   return (
     <Page
       title={`Submit a ${props.kind}`}
@@ -54,19 +68,51 @@ export function SubmitFrame(props: {
         </nav>
       }
     >
-      {props.children}
+      {content()}
     </Page>
   );
 }
 
+/** Says where the form's text comes from, unless it was simply typed. */
+export function Origin({
+  from,
+  submitted,
+  clear,
+}: Pick<Form, 'from' | 'submitted' | 'clear'>): VNode | null {
+  const id = submitted ?? from;
+  if (!id) return null;
+  const link = <Link to={submissionAddress(id)}>{id}</Link>;
+  return (
+    <Notice tone="info">
+      {submitted ? (
+        <p>You submitted this as {link}. Submitting it again makes another.</p>
+      ) : (
+        <p>
+          This is a copy of {link}
+          {clear && ', with your changes'}. It will get a new id. Your other drafts are kept.
+        </p>
+      )}
+    </Notice>
+  );
+}
+
 /** `error` is for a problem that belongs to no single field. */
-export function SubmitButton({ error, isBusy }: { error?: string; isBusy: boolean }): VNode {
+export function SubmitButton(props: {
+  form: Pick<Form, 'isBusy' | 'from' | 'clear' | 'restore'>;
+  error?: string;
+}): VNode {
+  const { isBusy, from, clear, restore } = props.form;
   return (
     <div class="stack">
-      {error && <Notice tone="bad">{error}</Notice>}
+      {props.error && <Notice tone="bad">{props.error}</Notice>}
       <button class="primary" aria-disabled={isBusy}>
         {isBusy ? 'Submitting…' : 'Submit'}
       </button>
+      {(clear ?? restore) && (
+        <button type="button" class="quiet" onClick={clear ?? restore}>
+          {restore ? 'Bring back what I typed' : from ? 'Drop my changes' : 'Clear the form'}
+        </button>
+      )}
     </div>
   );
 }
@@ -87,31 +133,5 @@ export function bind<Name extends string>(
     value: draft[name],
     error: errors[name],
     onValue: (text) => change({ [name]: text } as Record<Name, string>),
-  };
-}
-
-export function useSending(
-  draft: object,
-  send: (idempotencyKey: string) => Promise<SubmissionRecord>,
-): Sending {
-  const form = useRef<HTMLFormElement>(null);
-  const { run, clear, error, isBusy } = useAction();
-  // The same form, sent again after a lost answer, makes no second submission.
-  const key = useMemo(() => crypto.getRandomValues(new Uint32Array(4)).join('-'), [draft]);
-
-  function showFirstError(): void {
-    const field = form.current?.querySelector<HTMLElement>('[aria-invalid]');
-    field?.closest('details')?.setAttribute('open', '');
-    field?.focus();
-  }
-  useLayoutEffect(clear, [draft]);
-  useEffect(() => error && showFirstError(), [error]);
-
-  return {
-    ...{ form, isBusy, error, showFirstError },
-    submit(event) {
-      event.preventDefault();
-      run(async () => navigate(submissionAddress((await send(key)).submission_id)));
-    },
   };
 }

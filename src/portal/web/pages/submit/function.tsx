@@ -1,13 +1,14 @@
 import type { VNode } from 'preact';
-import { useState } from 'preact/hooks';
+import { type FunctionSubmission, membersCalledIn } from '../../../../chat/composite';
 import { client } from '../../client';
+import { placeErrors } from '../../field-errors';
 import { Field } from '../../parts/field';
 import { Card } from '../../parts/page';
 import { DeployedCard } from './deployed';
-import { EMPTY_QUALITY, qualityOf } from './draft';
-import { placeErrors } from './errors';
-import { bind, LABELS, NAME, SubmitButton, SubmitFrame, useSending } from './frame';
+import { EMPTY_SHARED, type SharedDraft, sharedDraftOf, sharedOf } from './draft';
+import { bind, LABELS, NAME, Origin, SubmitButton, SubmitFrame } from './frame';
 import { QualityFields } from './quality';
+import { type Start, useForm } from './use-form';
 
 const FIELDS = /^(source|members|model_name|labels|baseline|checks|conversations)/;
 const PLACEHOLDER = 'member-id';
@@ -16,37 +17,51 @@ const EXAMPLE = `export default async function reply(conversation, { call }) {
 }
 `;
 
+interface FunctionDraft extends SharedDraft {
+  source: string;
+  members: string;
+}
+
+const EMPTY: FunctionDraft = { ...EMPTY_SHARED, source: EXAMPLE, members: '' };
+
+/** Members that the source spells out follow its edits, so they are not listed again. */
+function draftOf(input: FunctionSubmission): FunctionDraft {
+  const [shared, { source, members }] = sharedDraftOf(input);
+  const called = membersCalledIn(source);
+  return { ...shared, source, members: members.filter((id) => !called.includes(id)).join('\n') };
+}
+
 export function SubmitFunctionPage(): VNode {
-  const [draft, setDraft] = useState({
-    source: EXAMPLE,
-    members: '',
-    model_name: '',
-    labels: '',
-    ...EMPTY_QUALITY,
-  });
+  return <SubmitFrame kind="function" empty={EMPTY} draftOf={draftOf} form={FunctionForm} />;
+}
+
+function FunctionForm(start: Start<FunctionDraft>): VNode {
+  const sending = useForm(start);
+  const { draft, change } = sending;
+  const { source } = draft;
   const members = draft.members.split(/[\s,;]+/).filter(Boolean);
-  const body = {
-    source: draft.source,
-    members: members.length > 0 ? members : undefined,
-    model_name: draft.model_name.trim() || undefined,
-    labels: draft.labels.trim() || undefined,
-    ...qualityOf(draft),
-  };
-  const sending = useSending(draft, (key) => client.submitFunction(body, key));
   const errors = placeErrors(sending.error, 'form', FIELDS);
-  const change = (changes: Partial<typeof draft>): void =>
-    setDraft((last) => ({ ...last, ...changes }));
+  // The portal puts a refused member under the source, also one that only the list names.
+  const refused = /^This names (\S+),/.exec(errors.source ?? '')?.[1];
+  if (errors.source && refused && !source.includes(refused)) {
+    errors.members = errors.source;
+    delete errors.source;
+  }
   const form = { draft, change, errors };
   const add = (id: string): void =>
-    setDraft({
-      ...draft,
-      source: draft.source.replace(`'${PLACEHOLDER}'`, () => `'${id}'`),
+    change({
+      source: source.replace(`'${PLACEHOLDER}'`, () => `'${id}'`),
       members: [...members, id].join('\n'),
     });
+  function submit(event: Event): void {
+    event.preventDefault();
+    sending.submit((key) => client.submitFunction({ source, members, ...sharedOf(draft) }, key));
+  }
 
   return (
-    <SubmitFrame kind="function">
-      <form class="columns" ref={sending.form} onSubmit={sending.submit}>
+    <>
+      <Origin {...sending} />
+      <form class="columns" ref={sending.element} onSubmit={submit}>
         <Card title="Function">
           <Field
             label="Source"
@@ -68,9 +83,9 @@ export function SubmitFunctionPage(): VNode {
         <div class="stack">
           <DeployedCard chosen={members} onAdd={add} />
           <QualityFields {...form} />
-          <SubmitButton error={errors.form} isBusy={sending.isBusy} />
+          <SubmitButton form={sending} error={errors.form} />
         </div>
       </form>
-    </SubmitFrame>
+    </>
   );
 }

@@ -4,16 +4,27 @@ import { PRESET_NAMES } from '../../../../chat/formatter-presets';
 import type { EngineName } from '../../../../engines';
 import type { QuantizationChoice } from '../../../../quantizer/model';
 import { client } from '../../client';
-import { Checkbox, Field } from '../../parts/field';
+import { placeErrors } from '../../field-errors';
+import { type Binding, Checkbox, Field } from '../../parts/field';
 import { Card } from '../../parts/page';
 import { useRequest } from '../../use-request';
-import { checkOf, EMPTY_DRAFT, type FormPart, submissionOf, templatesOf } from './draft';
-import { placeErrors } from './errors';
+import {
+  checkOf,
+  type Draft,
+  draftOf,
+  EMPTY_DRAFT,
+  type FormPart,
+  submissionOf,
+  templatesOf,
+} from './draft';
 import { PreflightCard } from './findings';
 import { FormatFields, Preview } from './format';
-import { SubmitButton, SubmitFrame, bind, LABELS, NAME, useSending } from './frame';
+import { SubmitButton, SubmitFrame, bind, LABELS, NAME, Origin } from './frame';
 import { GenerationFields } from './generation';
+import { readSettings } from './other-settings';
+import { OtherSettingsField } from './other-settings-field';
 import { QualityFields } from './quality';
+import { type Start, useForm } from './use-form';
 
 const TYPING_MS = 600;
 
@@ -46,10 +57,19 @@ function typesOf(engine: string): Record<string, string> {
 
 const FORMATS = { '': 'Its own', ...Object.fromEntries(PRESET_NAMES.map((name) => [name, name])) };
 
+const FIELDS =
+  /^(model_repo|base_model|model_name|labels|baseline|checks|conversations|engine|quantization|hf_token|reward_repo|reward_formatter|(generation_params|formatter)\.[a-z_]+)/;
+
 export function SubmitPage(): VNode {
-  const [draft, setDraft] = useState(EMPTY_DRAFT);
-  const sending = useSending(draft, (key) => client.submit(submissionOf(draft), key));
-  const question = checkOf(draft);
+  return <SubmitFrame kind="model" empty={EMPTY_DRAFT} draftOf={draftOf} form={ModelForm} />;
+}
+
+function ModelForm(start: Start<Draft>): VNode {
+  const form = useForm(start);
+  const { draft, change } = form;
+  // A secret, so it is no part of the draft.
+  const [token, setToken] = useState('');
+  const question = checkOf(draft, token);
   const check = useRequest(
     draft.model_repo.trim() ? JSON.stringify(question) : null,
     (signal) => client.check(question, signal),
@@ -58,23 +78,25 @@ export function SubmitPage(): VNode {
 
   const refusal = check.error?.status === 400 ? check.error : undefined;
   const templates = templatesOf(draft, check.value);
-  const part: FormPart = {
-    draft,
-    errors: { ...placeErrors(refusal, 'model_repo'), ...placeErrors(sending.error, 'form') },
-    change: (changes) => setDraft((last) => ({ ...last, ...changes })),
+  const errors = {
+    ...placeErrors(refusal, 'model_repo', FIELDS),
+    ...placeErrors(form.error, 'form', FIELDS),
   };
+  const part: FormPart = { draft, change, errors };
 
   function submit(event: Event): void {
     event.preventDefault();
-    if (refusal) sending.showFirstError();
-    else sending.submit(event);
+    if (refusal || !readSettings(draft.other)) form.showFirstError();
+    else form.submit((key) => client.submit(submissionOf(draft, token), key));
   }
 
   return (
-    <SubmitFrame kind="model">
-      <form class="columns" ref={sending.form} onSubmit={submit}>
+    <>
+      <Origin {...form} />
+      <form class="columns" ref={form.element} onSubmit={submit}>
         <div class="stack interleaved">
-          <ModelFields {...part} />
+          <ModelFields {...part} token={{ value: token, onValue: setToken }} />
+          <OtherSettingsField {...part} />
           <FormatFields {...part} templates={templates} />
           <GenerationFields {...part} defaults={check.value?.generation_params} />
           <RewardFields {...part} inUse={check.value?.reward?.source.repo} />
@@ -89,18 +111,18 @@ export function SubmitPage(): VNode {
         <div class="stack interleaved pinned">
           <PreflightCard check={check} isRefused={!!refusal} />
           <Preview
-            chosen={draft.edited || draft.preset ? templates : undefined}
+            chosen={draft.preset || draft.edits[''] ? templates : undefined}
             findings={check.value}
           />
-          <SubmitButton error={part.errors.form} isBusy={sending.isBusy} />
+          <SubmitButton form={form} error={part.errors.form} />
         </div>
       </form>
-    </SubmitFrame>
+    </>
   );
 }
 
-function ModelFields(form: FormPart): VNode {
-  const { engine, quantization } = form.draft;
+function ModelFields({ token, ...form }: FormPart & { token: Binding }): VNode {
+  const { engine } = form.draft;
   return (
     <Card title="Model">
       <Field
@@ -122,24 +144,15 @@ function ModelFields(form: FormPart): VNode {
         <Field {...LABELS} {...bind(form, 'labels')} />
       </div>
       <div class="fields two">
-        <Field
-          label="Engine"
-          options={ENGINES}
-          {...bind(form, 'engine')}
-          onValue={(engine) =>
-            form.change({
-              engine,
-              quantization: quantization in typesOf(engine) ? quantization : '',
-            })
-          }
-        />
+        <Field label="Engine" options={ENGINES} {...bind(form, 'engine')} />
         <Field label="Weight type" options={typesOf(engine)} {...bind(form, 'quantization')} />
       </div>
       <Field
         label="Access token"
         kind="secret"
         hint="Only for a private repository. It is kept encrypted, and deleted after the download."
-        {...bind(form, 'hf_token')}
+        error={form.errors.hf_token}
+        {...token}
       />
     </Card>
   );

@@ -1,13 +1,13 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { Field } from '../../parts/field';
 import { Card } from '../../parts/page';
-import type { FormPart, QualityDraft } from './draft';
+import type { FormPart, SharedDraft } from './draft';
 import { bind } from './frame';
 
 export function QualityFields({
   children,
   ...form
-}: FormPart<QualityDraft> & { children?: ComponentChildren }): VNode {
+}: FormPart<SharedDraft> & { children?: ComponentChildren }): VNode {
   return (
     <Card title="Quality" aside={<span class="hint">All optional</span>}>
       <Field
