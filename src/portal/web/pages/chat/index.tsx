@@ -30,7 +30,7 @@ export function ChatPage({ id }: { id: string }): VNode {
   return (
     <Page
       title={`Chat with ${record.model_name}`}
-      badge={<StatusBadge status={record.status} asleep={record.asleep} />}
+      badge={<StatusBadge {...record} />}
       lead={<Link to={submissionAddress(id)}>Back to {id}</Link>}
     >
       {isClosed && <Notice tone="warn">{closure}</Notice>}

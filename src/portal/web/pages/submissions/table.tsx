@@ -56,7 +56,7 @@ export function SubmissionTable({
               </div>
             </th>
             <td class="whole">
-              <StatusBadge status={record.status} asleep={record.asleep} />
+              <StatusBadge {...record} />
               <p class="hint">{record.stage ?? record.failure?.stage}</p>
             </td>
             <td class="wide whole">{describeScore(record) ?? '–'}</td>
