@@ -434,3 +434,17 @@ test('an operator decides beside the code, and each warning stands under its own
     await page.unrouteAll();
   }
 });
+
+test('the erase form keeps its id, but not a tick that was made for another', async () => {
+  await signIn();
+  await visit('/ui/erase');
+  await field('User id').fill('ann');
+  await field('I know that this cannot be undone').check();
+  await field('User id').fill('bob');
+  expect(await field('I know that this cannot be undone').isChecked()).toBe(false);
+  await page.reload();
+  await field('I know that this cannot be undone').check();
+  await button('Erase').click();
+  await see('Found nothing to erase');
+  expect(await valueOf('User id')).toBe('bob');
+});
