@@ -1,3 +1,4 @@
+import { forWeb } from '../../../src/portal/web/wording';
 import {
   ID,
   MARKUP,
@@ -20,7 +21,9 @@ test('a failure is explained at the top, and the list keeps its search in the ad
   await signIn();
   await visit(`/ui/submissions/${submission_id}`);
   await seeStatus('failed');
-  expect(await page.getByRole('alert').textContent()).toBe(`Failed in Preflight${failure.cause}`);
+  expect(await page.getByRole('alert').textContent()).toBe(
+    `Failed in Preflight${forWeb(failure.cause)}`,
+  );
   await button('Resubmit').waitFor();
   await expectSound();
 
