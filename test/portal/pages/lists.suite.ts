@@ -1,4 +1,5 @@
 import { type Box, overlap } from '../../../src/portal/web/parts/chart/labels';
+import { forWeb } from '../../../src/portal/web/wording';
 import { approvalsOf } from '../../../src/submission/gates/approvals';
 import { eventually } from '../../support/eventually';
 import {
@@ -73,7 +74,9 @@ test('a failure is explained at the top, and the list keeps its search in the ad
   await signIn();
   await visit(`/ui/submissions/${submission_id}`);
   await seeStatus('failed');
-  expect(await page.getByRole('alert').textContent()).toBe(`Failed in Preflight${failure.cause}`);
+  expect(await page.getByRole('alert').textContent()).toBe(
+    `Failed in Preflight${forWeb(failure.cause)}`,
+  );
   await button('Resubmit').waitFor();
   await expectSound();
 
