@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { userSender } from '../chat/cards';
 import type { Paddock, SubmissionRecord } from '../client';
 import { Refusal } from '../platform/refusal';
 import {
@@ -50,7 +51,7 @@ async function show(paddock: Paddock, ids: string[], options: Options): Promise<
 
   const answers = new Map<string, Answer>();
   if (message !== undefined) {
-    const chat_history = [...opening.chat_history, { sender: opening.user_name, message }];
+    const chat_history = [...opening.chat_history, { sender: userSender(opening), message }];
     const conversation = { ...opening, chat_history };
     await askEach(
       records,

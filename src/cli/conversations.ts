@@ -18,7 +18,7 @@ export function addConversationsCommand(program: Command): void {
   program
     .command('conversations')
     .description('turn character cards into a conversation set for scoring, as JSON Lines')
-    .argument('<cards...>', 'PNG or JSON cards, or folders of them')
+    .argument('<cards...>', 'character cards, or folders of them')
     .option(
       '-m, --message <text>',
       'what the user says to each greeting; repeat it for more (default: three built-in messages)',

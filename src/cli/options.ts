@@ -57,11 +57,6 @@ export async function openCard(
 ): Promise<{ card: Card; names: Names }> {
   const card = await readCard(file);
   const names = { bot_name: botName?.trim() ?? card.name, user_name: userName.trim() };
-  if (names.bot_name === names.user_name) {
-    throw new Refusal(
-      `${file} has a character with the same name as the user. Give another --user-name.`,
-    );
-  }
   for (const note of notesOn(card)) console.error(printable(`${file}: ${note}`));
   return { card, names };
 }

@@ -55,7 +55,15 @@ function routingFeedback(arena: LocalArena, registry: Registry): LocalArena['add
     const router = await loading;
     const developer = options?.voter ?? OPERATOR;
     const destination = await router.route(name, { developer, user_id: said.user_id });
+    const { hashUser } = await import('../arena/erasure.js');
+    const user = hashUser(registry, developer, said.user_id);
+    const since = Date.parse(route!.promotion!.started_at);
+    const hasOpposite = (): Promise<boolean> =>
+      registry.feedback.hasThumb(destination.id, user, !said.thumbs_up, since);
+    const hadOpposite = await hasOpposite();
     const added = await arena.addFeedback(destination.id, given, options);
+    if (hadOpposite && !(await hasOpposite()))
+      await router.retractThumb(destination, !said.thumbs_up);
     router.noteThumb(destination, said.thumbs_up);
     await router.flush();
     return added;

@@ -55,10 +55,12 @@ export async function connectLocal(config: Config, caller?: Identity): Promise<L
     access: registry.keys,
     arena: lazyArena({
       ...{ config, registry },
-      async reply(id, conversation, signal, whileWaking, voter) {
+      async reply(id, conversation, signal, whileWaking, voter, onReply) {
         const waitSeconds = config.PADDOCK_BATTLE_REPLY_SECONDS;
         const options = { signal, whileWaking, waitSeconds, keyId: voter };
-        return (await (await chats()).reply(id, conversation, options)).model_output;
+        const reply = await (await chats()).reply(id, conversation, options);
+        onReply(reply);
+        return reply.model_output;
       },
     }),
 
@@ -159,6 +161,7 @@ function lazyArena(dependencies: ArenaDependencies): LocalArena {
   return {
     battle: async (...given) => (await arena()).battle(...given),
     vote: async (...given) => (await arena()).vote(...given),
+    result: async (...given) => (await arena()).result(...given),
     votes: async (...given) => (await arena()).votes(...given),
     leaderboard: async (...given) => (await arena()).leaderboard(...given),
     submitted: async (...given) => (await arena()).submitted(...given),

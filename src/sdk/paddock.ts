@@ -6,7 +6,7 @@ import type { ReplyPage, ReplyQuery } from '../assessments/replies';
 import type { PruneReport } from '../capacity/pruning';
 import type { CompletionOptions, CompletionResult, CompletionTask } from '../chat/completion';
 import type { Conversation } from '../chat/conversation';
-import type { ChatReply, ShownPrompt } from '../chat/record';
+import type { ModelInput, ChatReply, ShownPrompt } from '../chat/record';
 import type { ExportOptions, ExportResult, OpenExport } from '../export/record';
 import type { Identity, KeyInfo } from '../platform/access/identity';
 import type { KeyUsage } from '../platform/access/usage';
@@ -45,6 +45,8 @@ export interface ReplyOptions {
 export interface Routing extends Pick<ReplyOptions, 'userId'> {
   /** Told which submission answers, before any of its text. A later call replaces an earlier one. */
   onAnswerer?: (id: string) => void;
+  /** Told a chat's prompt, in the same way. */
+  onInput?: (input: ModelInput) => void;
 }
 
 /**

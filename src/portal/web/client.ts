@@ -3,6 +3,7 @@ import type { Alias, AliasChange } from '../../arena/aliases/record';
 import type {
   Battle,
   BattleInput,
+  EndedBattle,
   Erasure,
   Feedback,
   FeedbackInput,
@@ -14,7 +15,7 @@ import type { ScoreEvidence } from '../../assessments/family-friendly/record';
 import type { QualityEvidence } from '../../assessments/quality/record';
 import type { ReplyPage } from '../../assessments/replies';
 import type { Conversation } from '../../chat/conversation';
-import type { ChatReply } from '../../chat/record';
+import type { ChatReply, ModelInput } from '../../chat/record';
 import type { Identity } from '../../platform/access/identity';
 import type { Findings } from '../../submission/findings';
 import type { Decision, DecisionName } from '../../submission/gates/messages';
@@ -151,6 +152,7 @@ export const client = {
     ask<Battle>('POST', '/battles', { body, signal }),
   vote: (id: string, winner: Winner) =>
     ask<BattleResult>('POST', `/battles/${encodeURIComponent(id)}/vote`, { body: { winner } }),
+  battleResult: (id: string) => ask<EndedBattle>('GET', `/battles/${encodeURIComponent(id)}`),
   ratings: (label: string, signal: AbortSignal) =>
     ask<LeaderboardRow[]>('GET', labelledAddress('/ratings', label), { signal }),
   feedback: (id: string, before: number | null, signal: AbortSignal) =>
@@ -185,9 +187,12 @@ export const client = {
     body: Partial<Conversation>,
     onText: (text: string) => void,
     signal: AbortSignal,
+    onInput?: (input: ModelInput) => void,
   ): Promise<Reply> {
-    const response = await send('POST', `${model(id)}/chat`, { body, headers: STREAM, signal });
+    const path = `${model(id)}/chat${onInput ? '?input=true' : ''}`;
+    const response = await send('POST', path, { body, headers: STREAM, signal });
     for await (const { name, data } of readEvents(response)) {
+      if (name === 'input') onInput?.(data as ModelInput);
       if (name === 'text') onText((data as { text: string }).text);
       if (name === 'reply') return data as Reply;
       if (name === 'error')
