@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { crc32, deflateSync } from 'node:zlib';
+import { crc32, deflateRawSync, deflateSync } from 'node:zlib';
 
 export const SAMPLE_CARD = path.join(__dirname, '../../examples/cards/odile.json');
 
@@ -25,4 +25,30 @@ export function png(...chunks: Buffer[]): Buffer {
     ...chunks,
     chunk('IEND'),
   ]);
+}
+
+/** An archive of these files. What is not yet bytes is written as JSON. */
+export function zip(files: Record<string, unknown>, { isStored = false } = {}): Buffer {
+  const numbers = (bytes: number, ...values: number[]) => {
+    const packed = Buffer.alloc(bytes * values.length);
+    values.forEach((value, at) => packed.writeUIntLE(value, at * bytes, bytes));
+    return packed;
+  };
+  let [entries, listings] = [Buffer.alloc(0), Buffer.alloc(0)];
+  for (const [file, content] of Object.entries(files)) {
+    const name = Buffer.from(file);
+    const data = Buffer.isBuffer(content) ? content : Buffer.from(JSON.stringify(content));
+    const packed = isStored ? data : deflateRawSync(data);
+    const facts = [
+      numbers(2, 20, 0, isStored ? 0 : 8, 0, 0),
+      numbers(4, crc32(data), packed.length, data.length),
+      numbers(2, name.length, 0),
+    ];
+    const place = [Buffer.alloc(10), numbers(4, entries.length), name];
+    listings = Buffer.concat([listings, Buffer.from('PK\x01\x02\x14\0'), ...facts, ...place]);
+    entries = Buffer.concat([entries, Buffer.from('PK\x03\x04'), ...facts, name, packed]);
+  }
+  const count = Object.keys(files).length;
+  const end = [numbers(2, 0, 0, count, count), numbers(4, listings.length, entries.length)];
+  return Buffer.concat([entries, listings, Buffer.from('PK\x05\x06'), ...end, Buffer.alloc(2)]);
 }

@@ -3,7 +3,19 @@ import { Refusal } from '../../platform/refusal';
 
 export const MAX_NAME_LENGTH = 100;
 export const MAX_GREETINGS = 200;
-const V1_KEYS = ['first_mes', 'personality', 'scenario', 'mes_example'];
+/** Fields under the names that Pygmalion's JSON and text-generation-webui's YAML give them. */
+const OTHER_NAMES: Record<string, string[]> = {
+  name: ['char_name'],
+  description: ['char_persona', 'context'],
+  first_mes: ['char_greeting', 'greeting'],
+  mes_example: ['example_dialogue'],
+  scenario: ['world_scenario'],
+  creator_notes: ['creatorcomment'],
+};
+const TELLING_KEYS = [
+  ...['first_mes', 'personality', 'scenario', 'mes_example'],
+  ...Object.values(OTHER_NAMES).flat(),
+];
 
 type Fields = Record<string, unknown>;
 
@@ -23,10 +35,14 @@ export interface Card {
   ignored: string[];
 }
 
-/** Reads V2 and V3, whose fields are under `data`, and V1, whose fields are at the top. */
+/** Reads V2 and V3, whose fields are under `data`, and the older forms, which have them at the top. */
 export function toCard(json: unknown): Card {
   const fields = fieldsOf(json);
-  const text = (key: string): string => textOf(fields[key], key);
+  const text = (key: string): string =>
+    [key, ...(OTHER_NAMES[key] ?? [])].reduce(
+      (found, one) => found || textOf(fields[one], one),
+      '',
+    );
   const lore = loreOf(fields.character_book);
   const personality = text('personality');
   const { depth_prompt } = isMapping(fields.extensions) ? fields.extensions : ({} as Fields);
@@ -64,10 +80,13 @@ function fieldsOf(json: unknown): Fields {
     const { spec, data } = json;
     const isNamed = typeof spec === 'string' && /^chara_card_v\d/i.test(spec);
     const fields = isMapping(data) ? data : json;
-    if ((isNamed && fields === data) || V1_KEYS.some((key) => key in fields)) return fields;
+    if ((isNamed && fields === data) || TELLING_KEYS.some((key) => key in fields)) return fields;
+    // A name is enough for SillyTavern, but packages and lorebooks have one too.
+    const isOther = 'spec' in json || 'version' in fields || 'entries' in fields;
+    if ('name' in fields && !isOther) return fields;
   }
   throw new Refusal(
-    'is JSON, but not a character card. A card has name and first_mes, at the top or under data.',
+    'is not a character card. A card has name and first_mes, at the top or under data.',
   );
 }
 
@@ -81,7 +100,7 @@ function nameOf(given: string): string {
 }
 
 /** Without control characters, which would act on a terminal. */
-function textOf(value: unknown, key: string): string {
+export function textOf(value: unknown, key: string): string {
   if (value === undefined || value === null) return '';
   if (typeof value !== 'string' && typeof value !== 'number') {
     throw new Refusal(`has ${show(value)} as ${key}, which must be text.`);

@@ -16,6 +16,14 @@ const MACRO = /<(bot|char|user)>|\{\{((?:[^{}]|\{\{[^{}]*\}\})*)\}\}/gi;
 const SILENT = /^(\/\/|comment:|hidden_key:|original$)/i;
 const CHOICE = /^(?:random|pick)\s*(::?)(.*)$/is;
 
+const USER_SPEAKS = /^[ \t]*(?:\{\{ *user *\}\}|<user>):/gim;
+
+/** The `sender` of the user's turns. It must differ from the bot's name, even if theirs does not. */
+export function userSender({ bot_name, user_name }: Names): string {
+  const plain = (name: string): string => name.normalize('NFKC').replace(/[\s\p{C}]/gu, '');
+  return [user_name, 'User'].find((name) => plain(name) !== plain(bot_name)) ?? 'You';
+}
+
 /** The card, up to the user's first message. `greeting` counts from 0. */
 export function openingOf(card: Card, names: Names, greeting = 0): Conversation {
   const fill = (text = ''): string => fillMacros(text, names).trim();
@@ -39,18 +47,20 @@ export function* conversationsOf(
   names: Names,
   messages: readonly string[] = OPENERS,
 ): Generator<Conversation> {
+  const user = userSender(names);
   for (let greeting = 0; greeting < Math.max(card.greetings.length, 1); greeting++) {
     const opening = openingOf(card, names, greeting);
     for (const text of messages) {
-      const turn = { sender: names.user_name, message: fillMacros(text, names) };
+      const turn = { sender: user, message: fillMacros(text, names) };
       yield { ...opening, chat_history: [...opening.chat_history, turn] };
     }
   }
   // With the examples in its prompt, a model would only have to copy the reply.
   const bare = openingOf({ ...card, examples: [] }, names);
   for (const example of card.examples) {
-    const turns = turnsOf(fillMacros(example, names), names);
-    const end = turns.findLastIndex(({ sender }) => sender === names.user_name) + 1;
+    const marked = user === names.user_name ? example : example.replace(USER_SPEAKS, `${user}:`);
+    const turns = turnsOf(fillMacros(marked, names), { ...names, user_name: user });
+    const end = turns.findLastIndex(({ sender }) => sender === user) + 1;
     if (end > 0) yield { ...bare, chat_history: turns.slice(0, end) };
   }
 }

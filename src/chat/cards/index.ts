@@ -6,15 +6,17 @@ import { unpack } from './container';
 import { fillMacros } from './conversation';
 
 export type { Card } from './card';
+export { conversationsOf, openingOf, userSender } from './conversation';
 export { MAX_CARD_BYTES } from './container';
-export { conversationsOf, openingOf } from './conversation';
 export type { Names } from './conversation';
 
 /** Leaves space for a chat, within the size of conversation that the arena stores. */
 export const MAX_TEXT_BYTES = 150e3;
+export const CARD_EXTENSIONS = ['.png', '.apng', '.json', '.yaml', '.yml', '.charx', '.byaf'];
+export const CARD_FORMS = 'PNG, JSON, YAML, CHARX or BYAF';
 const MACROS_SHOWN = 5;
 
-/** Reads a PNG or JSON card. `fileName` is for error messages. */
+/** Reads a card in any form. `fileName` is for error messages. */
 export async function parseCard(bytes: Uint8Array, fileName: string): Promise<Card> {
   try {
     const card = toCard(await unpack(bytes));

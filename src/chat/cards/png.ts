@@ -1,13 +1,11 @@
 import { Refusal } from '../../platform/refusal';
-import { formatBytes } from '../../platform/units';
+import { DOWNLOAD_AGAIN, inflate } from './inflate';
 
 const SIGNATURE_BYTES = 8;
 /** Its length and type come before a chunk's data, and a checksum after it. */
 const CHUNK_FRAME_BYTES = 12;
 const MAX_KEYWORD_BYTES = 80;
 const TEXT_TYPES = ['tEXt', 'zTXt', 'iTXt'];
-
-export const DOWNLOAD_AGAIN = 'Download or export it again.';
 
 export interface TextChunk {
   type: string;
@@ -39,26 +37,10 @@ export function findTextChunk(png: Uint8Array, keywords: string[]): TextChunk | 
   }
 }
 
-export async function textOf({ type, body }: TextChunk, maxBytes: number): Promise<Uint8Array> {
+export async function textOf({ type, body }: TextChunk): Promise<Uint8Array> {
   if (type === 'tEXt') return body;
-  if (type === 'zTXt') return inflate(body.subarray(1), maxBytes);
+  if (type === 'zTXt') return inflate(body.subarray(1), 'deflate');
   // Two bytes on compression, then a language and a translated keyword, each ending in zero.
   const text = body.subarray(body.indexOf(0, body.indexOf(0, 2) + 1) + 1);
-  return body[0] ? inflate(text, maxBytes) : text;
-}
-
-async function inflate(compressed: Uint8Array, maxBytes: number): Promise<Uint8Array> {
-  const stream = new Blob([new Uint8Array(compressed)]).stream();
-  const reader = stream.pipeThrough<Uint8Array>(new DecompressionStream('deflate')).getReader();
-  const pieces: Uint8Array<ArrayBuffer>[] = [];
-  for (let size = 0; size <= maxBytes;) {
-    const { value } = await reader.read().catch(() => {
-      throw new Refusal(`has a compressed card that is damaged. ${DOWNLOAD_AGAIN}`);
-    });
-    if (!value) return new Uint8Array(await new Blob(pieces).arrayBuffer());
-    pieces.push(new Uint8Array(value));
-    size += value.length;
-  }
-  await reader.cancel();
-  throw new Refusal(`has a card that unpacks to over ${formatBytes(maxBytes)}. Use a smaller one.`);
+  return body[0] ? inflate(text, 'deflate') : text;
 }
