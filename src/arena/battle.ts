@@ -1,5 +1,7 @@
 import type { WhileWaking } from '../capacity/stopwatch';
 import type { Conversation } from '../chat/conversation';
+import type { ChatReply } from '../chat/record';
+import { truncatedIn } from '../chat/truncation';
 import type { Config } from '../config';
 import { Refusal } from '../platform/refusal';
 import type { Registry } from '../registry';
@@ -17,6 +19,7 @@ export interface ArenaDependencies {
     signal: AbortSignal,
     whileWaking: WhileWaking,
     voter: string,
+    onReply: (reply: ChatReply) => void,
   ) => Promise<string>;
 }
 
@@ -53,7 +56,8 @@ export async function startBattle(
   const order = names ? await resolveAim(dependencies, names) : await draw(dependencies);
   const battle_id = await registry.battles.reserve(voter, { user, aimed: !!names });
   try {
-    const [first, second] = await askInOrder(dependencies, order, conversation, options);
+    const made = new Map<string, ChatReply>();
+    const [first, second] = await askInOrder(dependencies, order, conversation, options, made);
     const [left, right] = Math.random() < 0.5 ? [first, second] : [second, first];
     const replies = { left: left.text, right: right.text };
     await registry.battles.fill(
@@ -61,7 +65,8 @@ export async function startBattle(
       { left: left.id, right: right.id, conversation, replies },
       config.PADDOCK_BATTLE_EXPIRY_SECONDS,
     );
-    return { battle_id, ...replies };
+    const cut = truncatedIn([left, right].flatMap(({ id }) => made.get(id) ?? []));
+    return { battle_id, ...replies, ...cut };
   } catch (error) {
     // If this fails too, the blank battle is deleted when it expires.
     await registry.battles.cancel(battle_id).catch(() => undefined);
@@ -132,11 +137,14 @@ function askInOrder(
   order: string[],
   conversation: Conversation,
   { voter, signal }: BattleOptions,
+  made: Map<string, ChatReply>,
 ): Promise<[Answer, Answer]> {
   return twoReplies(order, {
     signal,
     seconds: config.PADDOCK_BATTLE_REPLY_SECONDS,
-    ask: (id, stop, whileWaking) => reply(id, conversation, stop, whileWaking, voter),
+    ask: (id, stop, whileWaking) =>
+      reply(id, conversation, stop, whileWaking, voter, (whole) => made.set(id, whole)),
+    hasLeft: async (id) => (await registry.submissions.get(id)).status !== 'deployed',
     async onMiss(id, why) {
       await registry.battles.noteMiss(id);
       // The key holds the hour, so that a broken submission does not flood its log.

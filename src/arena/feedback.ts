@@ -10,7 +10,7 @@ export function conversationId({ conversation, user, given_at }: StoredFeedbackI
 
 export function toEntry(item: StoredFeedbackItem, model_name: string): FeedbackEntry {
   const { conversation, user, given_at, thumbs_up, text } = item;
-  const { bot_name, user_name, chat_history } = conversation;
+  const { memory, prompt, bot_name, user_name, chat_history } = conversation;
   const bot = { name: bot_name, uid: botUid(bot_name) };
   // A conversation has no times, but the clients sort by them, and chai-guanaco fails if all gaps
   // are equal. So a message takes a millisecond, and one more for each character.
@@ -24,7 +24,7 @@ export function toEntry(item: StoredFeedbackItem, model_name: string): FeedbackE
       deleted: false,
       sender: sender === bot_name ? bot : { name: user_name, uid: user },
     })),
-    ...{ thumbs_up, text, model_name },
+    ...{ memory, prompt, thumbs_up, text, model_name },
     public: true,
   };
 }

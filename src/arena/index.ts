@@ -41,6 +41,10 @@ export function createArena(dependencies: ArenaDependencies): LocalArena {
       const { left, right } = await registry.battles.vote(String(battle_id), voter, winner);
       return { battle_id, winner, left: await contender(left), right: await contender(right) };
     },
+    async result(battle_id, { voter }) {
+      const { left, right, winner } = await registry.battles.result(battle_id, voter);
+      return { battle_id, winner, left: await contender(left), right: await contender(right) };
+    },
     votes: async (page = {}) =>
       registry.votes.page(parseOrRefuse(mapping(VOTE_PAGE), page, 'The page')),
     preferences: async (span = {}) =>
@@ -53,13 +57,13 @@ export function createArena(dependencies: ArenaDependencies): LocalArena {
     submitted: async (range = {}) => leaderboard.submittedIn(parseRange(range)),
 
     async addFeedback(id, given, { voter = OPERATOR } = {}) {
-      const { user_id, ...said } = parseOrRefuse(feedbackSchema, given, 'The feedback');
+      const { user_id, chat_id, ...said } = parseOrRefuse(feedbackSchema, given, 'The feedback');
       const { status } = await registry.submissions.get(id);
       if (status === 'failed') {
         throw new Refusal(`${id} failed, so nobody has chatted with it. Check the id.`, 'conflict');
       }
       const user = hashUser(registry, voter, user_id);
-      const given_at = await registry.feedback.add(id, { ...said, user });
+      const given_at = await registry.feedback.add(id, { ...said, user }, chat_id);
       return { conversation_id: conversationId({ ...said, user, given_at }) };
     },
     async feedback(id, page = {}) {

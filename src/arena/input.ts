@@ -62,6 +62,7 @@ export const feedbackSchema = mapping({
   }),
   thumbs_up: flag(),
   text: text(MAX_COMMENT_LENGTH).default(''),
+  chat_id: label(200).optional(),
   user_id: userIdSchema.optional(),
 });
 

@@ -1,4 +1,5 @@
 import { Stopwatch, type WhileWaking } from '../capacity/stopwatch';
+import { Stopped } from '../chat/replier';
 import { Refusal, TooMany } from '../platform/refusal';
 
 export interface Answer {
@@ -10,6 +11,8 @@ interface ReplyOptions {
   ask: (id: string, signal: AbortSignal, whileWaking: WhileWaking) => Promise<string>;
   /** `why` completes "it …". It never quotes an error, which could hold the user's words. */
   onMiss: (id: string, why: string) => Promise<void>;
+  /** Whether it has been deactivated or torn down since it was drawn. */
+  hasLeft?: (id: string) => Promise<boolean>;
   /** For each reply, once its service is awake and has a slot for it. */
   seconds: number;
   signal?: AbortSignal;
@@ -22,6 +25,10 @@ export const VISIBLE = /[^\s\p{Cc}\p{Default_Ignorable_Code_Point}]/u;
 const TOO_FEW_REPLIES =
   'No two submissions could answer this conversation. Try again shortly. If it keeps happening, ' +
   "ask the operator to check the submissions' logs.";
+
+const STOPPED =
+  'A model was deactivated or torn down while it was answering, and no other could take its ' +
+  'place. This battle counts against neither.';
 
 const TOO_BUSY = 'The submissions are too busy for a battle. Try again shortly.';
 
@@ -36,8 +43,9 @@ export async function twoReplies(
   const over = new AbortController();
   const ended = options.signal ? AbortSignal.any([over.signal, options.signal]) : over.signal;
   let busy: TooMany | undefined;
+  let wasStopped = false;
 
-  async function attempt(id: string): Promise<Answer | { why: string } | TooMany> {
+  async function attempt(id: string): Promise<Answer | { why: string } | TooMany | Stopped> {
     ended.throwIfAborted();
     const clock = new Stopwatch();
     const late = new AbortController();
@@ -48,7 +56,8 @@ export async function twoReplies(
       return VISIBLE.test(text) ? { id, text } : { why: 'gave an empty reply' };
     } catch (error) {
       ended.throwIfAborted();
-      if (error instanceof TooMany) return error;
+      if (error instanceof TooMany || error instanceof Stopped) return error;
+      if (await options.hasLeft?.(id)) return new Stopped(id);
       return { why: late.signal.aborted ? `took more than ${seconds} s` : 'failed to reply' };
     } finally {
       cancel();
@@ -61,10 +70,12 @@ export async function twoReplies(
       if ('text' in result) return result;
       // Other users' load is no miss of the submission's.
       if (result instanceof TooMany) busy = result;
+      else if (result instanceof Stopped) wasStopped = true;
       else await onMiss(id, result.why);
     }
     // Its own message would name a submission.
     if (busy) throw new TooMany(TOO_BUSY, busy.retryAfterSeconds);
+    if (wasStopped) throw new Refusal(STOPPED, 'conflict');
     throw new Refusal(TOO_FEW_REPLIES, 'unavailable');
   }
 

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { baselineVerdictSchema, healthSchema } from '../assessments/quality/record';
 import type { Conversation } from '../chat/conversation';
+import { truncatedSchema } from '../chat/record';
 import { recordSchema } from '../submission/record';
 
 export const WINNERS = ['left', 'right', 'tie'] as const;
@@ -10,6 +11,8 @@ export const battleSchema = z.object({
   battle_id: z.string(),
   left: z.string(),
   right: z.string(),
+  /** What was cut to fit either submission's input, if anything was. */
+  truncated: truncatedSchema,
 });
 /** Two replies to one conversation. It does not say which submissions wrote them. */
 export type Battle = z.infer<typeof battleSchema>;
@@ -31,6 +34,10 @@ export const battleResultSchema = z.object({
   right: contender,
 });
 export type BattleResult = z.infer<typeof battleResultSchema>;
+
+export const endedBattleSchema = battleResultSchema.extend({ winner: z.enum(WINNERS).nullable() });
+/** `winner` is null if it expired without a vote. */
+export type EndedBattle = z.infer<typeof endedBattleSchema>;
 
 export const castVoteSchema = z.object({
   /** Counts from 1, without gaps. */
@@ -140,12 +147,16 @@ export interface FeedbackInput {
   conversation: Partial<Conversation>;
   thumbs_up: boolean;
   text?: string;
+  /** Names the chat, so that this replaces the user's earlier feedback even if the chat has changed. */
+  chat_id?: string;
   /** Tells apart the users of a product that has one key. Only a hash of it is kept. */
   user_id?: string;
 }
 
 const feedbackEntry = z.object({
   conversation_id: z.string(),
+  memory: z.string(),
+  prompt: z.string(),
   messages: z.array(
     z.object({
       content: z.string(),
@@ -159,7 +170,7 @@ const feedbackEntry = z.object({
   model_name: z.string(),
   public: z.boolean(),
 });
-/** In Chaiverse's shape. */
+/** In Chaiverse's shape, with the memory and the prompt added. */
 export type FeedbackEntry = z.infer<typeof feedbackEntry>;
 
 export const feedbackPageSchema = z.object({
@@ -188,7 +199,7 @@ export interface Arena {
   votes(page?: { after?: number; limit?: number }): Promise<Vote[]>;
   /** For operators: a page of the votes that have a winner and their text, as training data. */
   preferences(span?: VoteSpan): Promise<PreferencePage>;
-  /** Replaces what the same user has said of the same conversation. */
+  /** Replaces what the same user has said of the same conversation, or under the same `chat_id`. */
   addFeedback(
     id: string,
     feedback: FeedbackInput,
@@ -206,6 +217,8 @@ export interface Arena {
 
 /** What a portal needs beyond the public interface. */
 export interface LocalArena extends Arena {
+  /** Names the sides of the voter's battle, once it can take no vote. */
+  result(battleId: string, options: { voter: string }): Promise<EndedBattle>;
   /** A row for each submission that was made in `range` and is deployed, rated or commented on. */
   submitted(range?: LeaderboardFilter): Promise<LeaderboardRow[]>;
   /** What `preferences` would leave out of a whole span. It reads no text. */

@@ -4,7 +4,7 @@ import type { Conversation } from './conversation';
 import { type GenerationParams, dryRange } from './generation';
 import { type PromptedModel, replyFormat } from './message-prompt';
 import { buildPrompt } from './prompt';
-import type { ChatReply } from './record';
+import type { ChatReply, ModelInput } from './record';
 import { writeReply, type Written } from './reply/write';
 import { bestOf, type Reward, candidateSeeds } from './reward';
 
@@ -27,6 +27,8 @@ export interface ChatOptions {
   measuring?: boolean;
   /** Gets the reply as it is made, or whole if a reward model picks it. The pieces join to `model_output`. */
   onText?: (text: string) => void;
+  /** Gets the prompt, before any of the reply. */
+  onInput?: (input: ModelInput) => void;
   /** Gets the probability of each of the reply's tokens, once it is whole. */
   onLogprobs?: (tokens: TokenLogprobs[]) => void;
 }
@@ -48,6 +50,12 @@ export function chat(
       params.max_input_tokens,
       signal,
     );
+    const input: ModelInput = {
+      model_input: prompt.text,
+      input_tokens: prompt.tokens.length,
+      ...(prompt.truncated && { truncated: prompt.truncated }),
+    };
+    options.onInput?.(input);
     const context = prompt.tokens.length + params.max_output_tokens;
     const format = replyFormat(model, conversation, prompt.text);
     const order = {
@@ -72,11 +80,10 @@ export function chat(
     if (picker && reply.text) onText?.(reply.text);
     onLogprobs?.(reply.logprobs ?? []);
     return {
-      model_input: prompt.text,
+      ...input,
       ...(reply.reward_input && { reward_input: reply.reward_input }),
       model_output: reply.text,
       finish_reason: reply.finish_reason === 'length' ? 'length' : 'stop',
-      input_tokens: prompt.tokens.length,
       output_tokens: reply.tokens,
     };
   };

@@ -14,7 +14,8 @@ import { FunctionError } from './functions/failure';
 import { runFunction } from './functions/run';
 import { overridesSchema, submissionLimits } from './generation-input';
 import type { ChatReply } from './record';
-import { ReplyFailure, type ReplyOptions, type Members, type Replier } from './replier';
+import { ReplyFailure, Stopped, type ReplyOptions, type Members, type Replier } from './replier';
+import { truncatedIn } from './truncation';
 
 export function functionLimits(config: Config): FunctionLimits {
   return {
@@ -86,7 +87,8 @@ export function functionReplier(
     const model_output = text.trim();
     if (model_output) options.onText?.(model_output);
     const { reward_input, finish_reason = 'stop' } = byOutput.get(model_output) ?? {};
-    return { ...used, ...(reward_input && { reward_input }), model_output, finish_reason };
+    const cut = truncatedIn([...byOutput.values()]);
+    return { ...used, ...cut, ...(reward_input && { reward_input }), model_output, finish_reason };
   }
 
   return {
@@ -132,6 +134,7 @@ async function withPausedDeadline<T>(
 }
 
 function isOutage(error: unknown): boolean {
+  if (error instanceof Stopped) return true;
   if (error instanceof InferenceError) return error.kind === 'unreachable';
   return !(error instanceof Refusal) || ['unavailable', 'too_many'].includes(error.kind);
 }

@@ -17,10 +17,13 @@ import {
   templateText,
 } from './prompt-parts';
 import { knownControlTokens, normalized, tokenInput } from './token-input';
+import { CUT_PARTS, type CutPart } from './truncation';
 
 export interface Prompt {
   text: string;
   tokens: number[];
+  /** Absent if nothing was cut. */
+  truncated?: CutPart[];
 }
 
 /** Far above any real text's average. Text beyond this is cut before the tokenizer sees it. */
@@ -57,7 +60,8 @@ export async function buildPrompt(
   const encode = async (sections: PromptSections): Promise<Prompt> => {
     const spans = await promptForSections(model, sections, conversation, signal);
     const [tokens = []] = await inference.tokenize([toInput(spans)], signal);
-    return { text: normalize(spanText(spans)), tokens };
+    const truncated = partsCut(conversation, sections);
+    return { text: normalize(spanText(spans)), tokens, ...(truncated.length > 0 && { truncated }) };
   };
   const cut = async (section: Section, tokens: number, side: 'start' | 'end'): Promise<Section> => {
     if (tokens === Infinity) return section;
@@ -95,6 +99,15 @@ export async function buildPrompt(
     `The prompt format's templates and the names alone take more than max_input_tokens (${maxTokens}). ` +
       'Shorten them, or raise generation_params.max_input_tokens.',
   );
+}
+
+function partsCut(whole: Conversation, { memory, prompt, history }: PromptSections): CutPart[] {
+  const isCut = {
+    memory: memory.content !== whole.memory,
+    prompt: prompt.content !== whole.prompt,
+    chat_history: whole.chat_history.some(({ message }, at) => history[at]?.content !== message),
+  };
+  return CUT_PARTS.filter((part) => isCut[part]);
 }
 
 /** Leaves out what could never fit, so that the tokenizer's work is bounded by the budget. */

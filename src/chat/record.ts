@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { coreSamplersSchema } from '../engines/inference';
+import { CUT_PARTS } from './truncation';
 
 export const formatterSchema = z.object({
   memory_template: z.string(),
@@ -32,6 +33,8 @@ export type ShownPrompt = z.infer<typeof shownPromptSchema>;
 /** Names the submission that answered. Behind a blend, that is the member that was drawn. */
 export const ANSWERER_HEADER = 'x-paddock-submission';
 
+export const truncatedSchema = z.array(z.enum(CUT_PARTS)).optional();
+
 export const chatReplySchema = z.object({
   model_input: z.string(),
   /** What the reward model read for this reply, if one picked it. */
@@ -41,5 +44,9 @@ export const chatReplySchema = z.object({
   finish_reason: z.enum(['stop', 'length']),
   input_tokens: z.number(),
   output_tokens: z.number(),
+  /** What was cut to fit `max_input_tokens`, if anything was. */
+  truncated: truncatedSchema,
 });
 export type ChatReply = z.infer<typeof chatReplySchema>;
+/** What is known of a reply before its first word. */
+export type ModelInput = Pick<ChatReply, 'model_input' | 'input_tokens' | 'truncated'>;

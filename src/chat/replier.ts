@@ -3,7 +3,7 @@ import { Refusal } from '../platform/refusal';
 import type { CompletionOptions, CompletionResult, CompletionTask } from './completion';
 import type { Overrides } from './composite';
 import type { Conversation } from './conversation';
-import type { ChatReply } from './record';
+import type { ChatReply, ModelInput } from './record';
 
 /** One user's request, over all the functions and blends that it passes through. */
 export interface Asker {
@@ -32,6 +32,8 @@ export interface Inherited {
 export interface ReplyOptions extends Inherited {
   signal?: AbortSignal;
   onText?: (text: string) => void;
+  /** A function, which may write many prompts, does not call it. */
+  onInput?: (input: ModelInput) => void;
   seed?: number;
   timeoutSeconds?: number;
 }
@@ -45,6 +47,17 @@ export interface Members {
   /** Refuses unless it is deployed. */
   find(id: string): Promise<Replier>;
   isDeployed(id: string): Promise<boolean>;
+}
+
+/** A reply broke off because its submission was deactivated or torn down. No model is to blame. */
+export class Stopped extends Refusal {
+  constructor(
+    readonly id: string,
+    message = `${id} is being deactivated or torn down, which cut its reply short.`,
+    kind: 'conflict' | 'unavailable' = 'conflict',
+  ) {
+    super(message, kind);
+  }
 }
 
 /** A function or a blend could not answer, by a fault of its own or of its members. */

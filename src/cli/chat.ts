@@ -1,7 +1,8 @@
 import { createInterface } from 'node:readline';
 import type { Readable } from 'node:stream';
 import type { Command } from 'commander';
-import { openingOf } from '../chat/cards';
+import { CARD_FORMS, openingOf, userSender } from '../chat/cards';
+import { noteOnCut } from '../chat/truncation';
 import type { Conversation, Paddock } from '../client';
 import { Refusal } from '../platform/refusal';
 import { formatBytes } from '../platform/units';
@@ -37,7 +38,7 @@ export function withPersonaOptions(command: Command): Command {
     .option('--memory <text>', "the bot's persona")
     .option('--bot-name <name>', "the bot's name (default: the card's, or Bot)")
     .option('--user-name <name>', 'your name', 'User')
-    .option('--card <file>', 'start from a character card, PNG or JSON')
+    .option('--card <file>', `start from a character card: ${CARD_FORMS}`)
     .option('--greeting <number>', "which of the card's greetings opens the chat (default: 1)");
 }
 
@@ -46,9 +47,6 @@ export async function openingFrom(options: Options): Promise<Conversation> {
   const { memory, botName = 'Bot', userName: user_name, greeting } = options;
   if (options.card === undefined) {
     if (greeting !== undefined) throw new Refusal('--greeting needs a card. Add --card FILE.');
-    if (botName.trim() === user_name.trim()) {
-      throw new Refusal('The bot and the user have the same name. Give another --user-name.');
-    }
     return { memory: memory ?? '', prompt: '', bot_name: botName, user_name, chat_history: [] };
   }
   const { card, names } = await openCard(options.card, options);
@@ -93,10 +91,11 @@ async function talk(
   opening: Conversation,
   options: Options,
 ): Promise<void> {
-  const { bot_name, user_name } = opening;
+  const { bot_name } = opening;
+  const noted = new Set<string>();
   const chat_history = [...opening.chat_history];
   const send = async (message: string): Promise<void> => {
-    chat_history.push({ sender: user_name, message });
+    chat_history.push({ sender: userSender(opening), message });
     const conversation = { ...opening, chat_history };
     const streams = process.stdout.isTTY && !options.json;
     const reply = await (streams
@@ -105,6 +104,10 @@ async function talk(
     chat_history.push({ sender: bot_name, message: reply.model_output });
     if (!streams) console.log(options.json ? JSON.stringify(reply) : printable(reply.model_output));
     if (!options.json && !reply.model_output) console.error('(The model gave an empty reply.)');
+    const note = !options.json && reply.truncated && noteOnCut(reply.truncated);
+    if (!note || noted.has(note)) return;
+    noted.add(note);
+    console.error(`(${note})`);
   };
   if (options.message !== undefined) return send(options.message);
 

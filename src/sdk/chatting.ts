@@ -5,13 +5,14 @@ import type { CompletionOptions, CompletionResult, CompletionTask } from '../cha
 import type { Conversation } from '../chat/conversation';
 import { parseConversation } from '../chat/conversation-input';
 import type { ChatReply } from '../chat/record';
-import type { Asker, Replier } from '../chat/replier';
+import { Stopped, type Asker, type Replier } from '../chat/replier';
 import type { Config } from '../config';
 import { InferenceError } from '../engines/inference';
 import { OPERATOR } from '../platform/access/identity';
 import { Refusal } from '../platform/refusal';
 import type { Registry } from '../registry';
 import { Repliers } from '../submission/repliers';
+import { adviceFor, whoStopped } from '../submission/stopped';
 import { meterChat, type Tokens } from './chat-meter';
 import type { ChatWatcher } from './chat-report';
 import type { OnBehalf, ReplyOptions, Routing } from './paddock';
@@ -19,6 +20,8 @@ import type { OnBehalf, ReplyOptions, Routing } from './paddock';
 /** A worker that has just started needs a moment to bring services back. */
 const RESTART_WAIT_MS = 15_000;
 const RETRY_MS = 250;
+/** The record says who stopped a submission only once its services are gone. */
+const STATUS_WAIT_MS = 10_000;
 
 interface StreamOptions<Piece extends unknown[]> {
   signal?: AbortSignal;
@@ -50,6 +53,7 @@ export class Chats {
     options: ReplyOptions & OnBehalf & Routing & Waiting = {},
   ): Promise<ChatReply & { model_name: string; submission_id: string }> {
     const conversation = parseConversation(given);
+    const { onInput } = options;
     let submission_id = id;
     const onAnswerer = (answerer: string): void => {
       submission_id = answerer;
@@ -59,7 +63,7 @@ export class Chats {
       id,
       { ...options, onAnswerer, onPiece: options.onText },
       async (replier, { onPiece, ...watched }) => ({
-        ...(await replier.chat(conversation, { ...watched, onText: onPiece })),
+        ...(await replier.chat(conversation, { ...watched, onInput, onText: onPiece })),
         model_name: replier.name,
         submission_id,
       }),
@@ -124,6 +128,7 @@ export class Chats {
         this.router.noteReply(destination, firstPieceMs ?? clock.ms);
         return answer;
       } catch (error) {
+        if (error instanceof Stopped) throw await this.explainStop(error, name, options);
         const wasSent = firstPieceMs !== undefined || asker.wasInterrupted === true;
         // An alias may have moved on, and its old target stopped, since this request was routed.
         const isGone = isDown(error) || (error instanceof Refusal && error.kind === 'conflict');
@@ -137,6 +142,23 @@ export class Chats {
         }
       }
     }
+  }
+
+  private async explainStop(
+    { id, message }: Stopped,
+    name: string,
+    { caller, signal }: OnBehalf & { signal?: AbortSignal },
+  ): Promise<Stopped> {
+    // An alias, a blend or a function may have another model to ask.
+    const kind = id === name ? 'conflict' : 'unavailable';
+    for (const end = Date.now() + STATUS_WAIT_MS; Date.now() < end && !signal?.aborted;) {
+      const record = await this.registry.records.get(id);
+      const who = whoStopped(record);
+      const advice = id === name ? adviceFor(record, caller) : `Ask ${name} again.`;
+      if (who) return new Stopped(id, `The reply was cut short. ${who} ${advice}`, kind);
+      await sleep(RETRY_MS);
+    }
+    return new Stopped(id, message, kind);
   }
 }
 

@@ -8,7 +8,7 @@ import { tokenLimit, type CompletionModel } from '../chat/complete';
 import { isComposite, type Overrides } from '../chat/composite';
 import { functionReplier } from '../chat/function-replier';
 import { fitGenerationParams, noteOnLostBestOf } from '../chat/generation-fit';
-import type { Members, Replier, ReplyOptions } from '../chat/replier';
+import { Stopped, type Members, type Replier, type ReplyOptions } from '../chat/replier';
 import { candidateSeeds } from '../chat/reward';
 import type { Config } from '../config';
 import { engineOf } from '../engines';
@@ -21,6 +21,7 @@ import type { Registry } from '../registry';
 import type { InspectedModel } from './findings';
 import { isHeld, whyNoChat } from './gates/rules';
 import type { StoredSubmission } from './queries/submissions';
+import { adviceFor, whoStopped } from './stopped';
 
 type Service = Resource<ServiceSpec>;
 type Services = [own: Service] | [own: Service, reward: Service];
@@ -111,7 +112,10 @@ export class Repliers implements Members {
   private async requireHeldFor(id: string, caller?: Identity): Promise<void> {
     const record = await this.registry.records.get(id);
     const problem = whyNoChat(record, caller);
-    if (problem) throw new Refusal(problem, caller && isHeld(record) ? 'forbidden' : 'conflict');
+    if (!problem) return;
+    if (isHeld(record)) throw new Refusal(problem, caller ? 'forbidden' : 'conflict');
+    const refusal = `Cannot chat with ${id}: it is ${record.status}. ${adviceFor(record, caller)}`;
+    throw new Refusal(`${refusal} ${whoStopped(record) ?? ''}`.trimEnd(), 'conflict');
   }
 
   /** Neither the model nor its reward model can be put to sleep until the reply has ended. */
@@ -165,6 +169,9 @@ export class Repliers implements Members {
         if (!(error instanceof Interrupted)) throw error;
         asker.wasInterrupted = true;
         const { name } = services.find(({ url }) => url === error.url) ?? services[0];
+        // A service is marked before it is deleted, whereas the status changes only afterwards.
+        const service = await this.registry.services.find(name);
+        if (!service || service.state === 'deleting') throw new Stopped(use.id);
         await this.registry.deaths.noteInterruption(name, beganAt);
         throw error;
       }

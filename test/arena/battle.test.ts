@@ -76,6 +76,13 @@ describe('asking for two replies', () => {
     expect(onMiss).not.toHaveBeenCalled();
   });
 
+  it('neither blames nor names one that has left since it was drawn', async () => {
+    const options = { ...asking, onMiss: jest.fn(), hasLeft: async () => true };
+    expect(await twoReplies(['broken', 'a', 'b'], options)).toHaveLength(2);
+    await expect(twoReplies(['broken', 'a'], options)).rejects.toThrow(/^A model was deactivated/);
+    expect(options.onMiss).not.toHaveBeenCalled();
+  });
+
   it('blames nobody when the caller leaves', async () => {
     const [caller, misses] = [new AbortController(), []];
     const onMiss = async (id) => void misses.push(id);
@@ -147,6 +154,24 @@ describe('a battle', () => {
       await expect(arena.battle({ submissions })).rejects.toThrow(cause);
     }
     expect(await registry.texts.countUnnamed('operator')).toBe(0);
+  });
+
+  it('names its sides to its voter alone, and only once it can take no vote', async () => {
+    const sides = {
+      left: await addRecord(registry, 'one'),
+      right: await addRecord(registry, 'two'),
+    };
+    const voter = { voter: 'operator' };
+    const { battle_id } = await arena.battle({});
+    await expect(arena.result(battle_id, voter)).rejects.toMatchObject({ kind: 'conflict' });
+    const voted = await arena.vote(battle_id, 'right');
+    expect(await arena.result(battle_id, voter)).toEqual(voted);
+    await expect(arena.result(battle_id, { voter: 'bob' })).rejects.toThrow('no such battle');
+    const expired = await registry.battles.open({ ...voter, ...sides } as never, -1);
+    expect(await arena.result(expired, voter)).toMatchObject({
+      winner: null,
+      left: { submission_id: sides.left },
+    });
   });
 
   it('names nobody when it fails, and tells the one that failed in its log', async () => {

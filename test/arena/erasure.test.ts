@@ -46,6 +46,16 @@ async function talk(user_id: string | undefined, words: string) {
   }
 }
 
+it('erases a chat whose rating was corrected, and keeps its one thumb', async () => {
+  for (const thumbs_up of [true, false]) {
+    const conversation = { chat_history: [{ sender: `${thumbs_up}`, message: 'SAM-SAID' }] };
+    await arena.addFeedback(id, { conversation, thumbs_up, user_id: 'sam', chat_id: 'CHAT-ID' });
+  }
+  expect(await arena.eraseUser('sam')).toMatchObject({ feedback: 1 });
+  expect(await arena.feedback(id)).toMatchObject({ thumbs_up: 0, thumbs_down: 1 });
+  expect(['SAM-SAID', 'CHAT-ID'].filter(onDisk)).toEqual([]);
+});
+
 it("leaves neither a user's words nor their hashes in any file, and moves no rating", async () => {
   await talk('sam', 'SAM-SAID');
   const subjects = other.prepare('select subject from feedback').pluck().all() as string[];

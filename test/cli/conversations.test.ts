@@ -38,10 +38,8 @@ test('a folder of cards becomes a set that scoring reads, once its bad files are
   for (const { chat_history } of conversations) expect(chat_history.at(-1).sender).toBe('User');
 });
 
-test.each([
-  [['--greeting', '3'], /has no greeting 3. Choose from 1 to 2/],
-  [['--user-name', 'Odile'], /Give another --user-name/],
-])('a chat from a card with %j is refused before it connects', async (options, cause) => {
+test('a chat with a greeting that the card lacks is refused before it connects', async () => {
+  const [options, cause] = [['--greeting', '3'], /has no greeting 3. Choose from 1 to 2/];
   const { code, stderr } = await run('chat', 'any_v1', '--card', SAMPLE_CARD, ...options);
   expect([code, stderr]).toEqual([1, expect.stringMatching(cause)]);
 });

@@ -78,6 +78,8 @@ it('shows conversations to their developer alone, and counts to anyone', async (
   const { messages, ...entry } = body.feedback[conversation_id];
   expect(entry).toEqual({
     conversation_id,
+    memory: '',
+    prompt: '',
     thumbs_up: true,
     text: FORMULA,
     model_name: FORMULA,

@@ -28,6 +28,24 @@ export function describeAliasRegistry(name: string, freshSettings: () => Promise
       return Promise.all([first.close(), second.close()]);
     });
 
+    it('takes a corrected thumb out of the step that counted it, once', async () => {
+      const { number } = await promote();
+      const router = new Router(first);
+      const at = (step: number, user: string) => ({
+        id: b,
+        trial: { alias: 'prod', promotion: number, step, side: 'candidate' as const, user },
+      });
+      const thumbsDown = async () =>
+        (await second.promotions.review(number)).promotion.traffic.candidate.thumbs_down;
+      for (const user of ['ann', 'bo']) router.noteThumb(at(0, user), false);
+      await router.flush();
+      for (const user of ['ann', 'ann', 'cy']) await router.retractThumb(at(1, user), false);
+      expect(await thumbsDown()).toBe(1);
+      router.noteThumb(at(1, 'ann'), false);
+      await router.flush();
+      expect(await thumbsDown()).toBe(2);
+    });
+
     it('moves and rolls back with a history, and refuses bad names and targets', async () => {
       const { aliases } = first;
       await expect(aliases.rollback('prod')).rejects.toThrow('no other target');

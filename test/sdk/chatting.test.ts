@@ -15,7 +15,12 @@ const MODEL = {
 };
 const event = (data) => `data: ${JSON.stringify(data)}\n\n`;
 
-let server;
+const DEACTIVATED = {
+  ...{ submission_id: 'tiny', developer_uid: 'ada', status: 'inactive' },
+  ...{ status_ordered_by: 'eve', status_reason: 'it is rude' },
+};
+
+let server, isDeleting;
 const noteInterruption = jest.fn();
 const isMeasured = jest.fn();
 
@@ -28,8 +33,10 @@ async function partsWith(handler, settings = {}) {
     submissions: { get: async () => ({ status: 'deployed', model: MODEL, input: {} }) },
     services: {
       findHeld: async () => ({ name: 'tiny', url, spec: { context: 100, slots: 1 } }),
+      find: async () => ({ state: isDeleting ? 'deleting' : 'ready' }),
       isMeasured,
     },
+    records: { get: async () => DEACTIVATED },
     aliases: { route: async () => undefined },
     deaths: { noteInterruption },
     reservations: {
@@ -48,6 +55,7 @@ async function chatsWith(handler, settings = {}) {
 }
 
 afterEach(() => {
+  isDeleting = false;
   jest.resetAllMocks();
   server.closeAllConnections();
   server.close();
@@ -65,6 +73,20 @@ test('a request that the service broke off is noted, and never sent again', asyn
   const chats = await chatsWith(breaksOnce());
   await expect(chats.complete('tiny', TASK)).rejects.toMatchObject({ kind: 'unavailable' });
   expect(noteInterruption.mock.calls).toEqual([['tiny', expect.any(Number)]]);
+});
+
+test.each([
+  ['ada', 'Redeploy it first.'],
+  ['bob', 'Ask ada to redeploy it, or chat with another.'],
+])('a deactivation in mid-reply is no fault, and tells %s what to do', async (reader, advice) => {
+  const chats = await chatsWith(breaksOnce());
+  isDeleting = true;
+  const caller = { developer_uid: reader, role: 'developer' };
+  await expect(chats.complete('tiny', TASK, { caller })).rejects.toMatchObject({
+    kind: 'conflict',
+    message: `The reply was cut short. tiny was deactivated by eve: it is rude. ${advice}`,
+  });
+  expect(noteInterruption).not.toHaveBeenCalled();
 });
 
 test('a request that never reached the service waits for it', async () => {

@@ -23,6 +23,10 @@ import type { Promotion } from './record';
 /** One thing to count. With `once`, it counts only if nothing with that key has been counted. */
 export type Observation = Omit<Tally, 'count'> & { once?: string };
 
+/** The key that records where a thumb was counted, so that it can be retracted. */
+const placeOf = (once: string, side: Tally['side'], step: number): string =>
+  `${once}/${side}/${step}`;
+
 export interface Review {
   promotion: Promotion;
   /** Why the candidate is clearly worse, if it is. */
@@ -174,6 +178,10 @@ export class Promotions {
       const tallies = new Map<string, Tally>();
       for (const { once, step, side, kind, bucket } of observations) {
         if (once !== undefined && !fresh.delete(once)) continue;
+        if (once !== undefined && kind.startsWith('thumb')) {
+          const place = { promotion: number, counted: placeOf(once, side, step) };
+          await db.insertInto('promotion_users').values(place).execute();
+        }
         const key = [step, side, kind, bucket].join();
         tallies.set(key, { step, side, kind, bucket, count: (tallies.get(key)?.count ?? 0) + 1 });
       }
@@ -187,6 +195,27 @@ export class Promotions {
             .doUpdateSet({ count: sql`promotion_tallies.count + excluded.count` }),
         )
         .execute();
+    });
+  }
+
+  /** Takes a user's thumb out of the step that counted it. */
+  retract(
+    number: number,
+    { once, side, kind }: Required<Pick<Observation, 'once' | 'side' | 'kind'>>,
+  ): Promise<void> {
+    return this.change(number, async (db, promotion) => {
+      if (!isUnderWay(promotion)) return;
+      const forget = db.deleteFrom('promotion_users').where('promotion', '=', number);
+      for (const step of promotion.steps.keys()) {
+        const place = forget.where('counted', '=', placeOf(once, side, step));
+        if (!(await place.returning('counted').executeTakeFirst())) continue;
+        await forget.where('counted', '=', once).execute();
+        await db
+          .updateTable('promotion_tallies')
+          .set({ count: sql`promotion_tallies.count - 1` })
+          .where((is) => is.and({ promotion: number, step, side, kind }))
+          .execute();
+      }
     });
   }
 

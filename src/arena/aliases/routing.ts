@@ -80,6 +80,14 @@ export class Router {
     if (trial) this.note(trial, kind, kind);
   }
 
+  /** For a user who has corrected their only such thumb. */
+  async retractThumb({ trial }: Destination, isUp: boolean): Promise<void> {
+    if (!trial?.user) return;
+    const kind = isUp ? 'thumb_up' : 'thumb_down';
+    const { promotion, side, user } = trial;
+    await this.registry.promotions.retract(promotion, { side, kind, once: `${kind}/${user}` });
+  }
+
   /** Never fails. What an outage of the registry loses, it loses for both sides alike. */
   flush(): Promise<void> {
     clearTimeout(this.timer);

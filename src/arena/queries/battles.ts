@@ -80,6 +80,32 @@ export class Battles {
     return { voter, left, right, ...content, voted: row.expires_at === null };
   }
 
+  /** Refuses while the battle is open, since its voter must not know the sides. */
+  async result(
+    battleId: string,
+    voter: string,
+  ): Promise<{ left: string; right: string; winner: Winner | null }> {
+    const row = await this.db
+      .selectFrom('battles')
+      .select(['left_id as left', 'right_id as right', 'expires_at'])
+      .where((is) => is.and({ battle_id: battleId, voter }))
+      .executeTakeFirst();
+    if (!row) throw new Refusal('You have no such battle, or it has expired.', 'unknown');
+    const { expires_at, ...sides } = row;
+    if (expires_at !== null) {
+      if (expires_at <= timestamp()) return { ...sides, winner: null };
+      throw new Refusal('This battle is still open. Vote to see the names.', 'conflict');
+    }
+    const vote = await this.db
+      .selectFrom('votes')
+      .select('winner')
+      .where('battle_id', '=', battleId)
+      .orderBy('number', 'desc')
+      .limit(1)
+      .executeTakeFirstOrThrow();
+    return { ...sides, ...vote };
+  }
+
   async noteMiss(submission_id: string): Promise<void> {
     const insert = this.db.insertInto('missed_battles').values({ submission_id });
     await insert.onConflict((conflict) => conflict.doNothing()).execute();

@@ -28,10 +28,14 @@ const BATCH = 20;
 export class FeedbackItems {
   constructor(private readonly db: Database) {}
 
-  /** Replaces the user's earlier feedback on the same conversation, and keeps that one's time. */
-  add(submission_id: string, { thumbs_up, ...content }: FeedbackItem): Promise<number> {
+  /** Replaces the user's earlier feedback on the same chat, and keeps that one's time. */
+  add(
+    submission_id: string,
+    { thumbs_up, ...content }: FeedbackItem,
+    chatId?: string,
+  ): Promise<number> {
     const subject = createHash('sha256')
-      .update(JSON.stringify([content.user, content.conversation]))
+      .update(JSON.stringify([content.user, chatId ?? content.conversation]))
       .digest('hex');
     const said = {
       thumbs_up: Number(thumbs_up),
@@ -57,6 +61,19 @@ export class FeedbackItems {
         .executeTakeFirstOrThrow();
       return given_at;
     });
+  }
+
+  /** Whether the user has given this thumb to any chat since `since`, in epoch milliseconds. */
+  async hasThumb(id: string, user: string, isUp: boolean, since: number): Promise<boolean> {
+    const row = await this.db
+      .selectFrom('feedback')
+      .select('given_at')
+      .where((is) => is.and({ submission_id: id, user_hash: user, thumbs_up: Number(isUp) }))
+      .where('removed', 'is', null)
+      .where('given_at', '>=', since)
+      .limit(1)
+      .executeTakeFirst();
+    return row !== undefined;
   }
 
   /** Those with text, newest first, bounded by number and length. `next` is the next `before`. */

@@ -40,7 +40,7 @@ declare module '../../platform/database/tables' {
     vote_totals: { submission_id: string; votes: number };
     feedback: {
       submission_id: string;
-      /** A hash of the user and the conversation. */
+      /** A hash of the user, and of the chat's id or else the conversation. */
       subject: string;
       given_at: number;
       thumbs_up: number;

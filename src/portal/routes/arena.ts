@@ -16,6 +16,7 @@ import {
 import { exportPreferences } from '../../arena/preferences';
 import {
   battleResultSchema,
+  endedBattleSchema,
   erasureSchema,
   preferencePageSchema,
   battleSchema,
@@ -63,6 +64,14 @@ export function addArenaRoutes(api: Api): void {
     body: voteSchema,
     response: battleResultSchema,
     handle: ({ caller, id, body }) => arena.vote(id, body.winner, { voter: caller.developer_uid }),
+  });
+
+  api.route({
+    method: 'GET',
+    path: '/battles/:id',
+    summary: "A battle's sides and winner, for whoever started it, once it has its vote or expires",
+    response: endedBattleSchema,
+    handle: ({ caller, id }) => arena.result(id, { voter: caller.developer_uid }),
   });
 
   api.route({

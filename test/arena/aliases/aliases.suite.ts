@@ -134,7 +134,9 @@ test('a sound candidate is promoted, and rolled back once its service fails', as
   await remote.aliases.promote('prod', next, { ...PLAN, step_seconds: 4, min_requests: 1000 });
   const latest = async () => (await remote.aliases.get('prod')).promotion;
   const { submission_id } = await remote.chat('prod', HELLO, { userId: 'ann' });
-  await remote.arena.addFeedback('prod', { conversation: HELLO, thumbs_up: false, user_id: 'ann' });
+  for (const thumbs_up of [false, true, false]) {
+    await remote.arena.addFeedback('prod', { conversation: HELLO, thumbs_up, user_id: 'ann' });
+  }
   expect((await remote.arena.feedback(submission_id)).thumbs_down).toBe(1);
 
   pipeline.injectFaults('acme-promoted-v1', { broken: Array.from({ length: 5000 }, (_, n) => n) });
@@ -146,5 +148,6 @@ test('a sound candidate is promoted, and rolled back once its service fails', as
     expect.stringContaining('requests failed'),
   ]);
   expect(traffic.candidate.thumbs_down + traffic.incumbent.thumbs_down).toBe(1);
+  expect(traffic.candidate.thumbs_up + traffic.incumbent.thumbs_up).toBe(0);
   expect(await remote.chat('prod', HELLO)).toMatchObject({ submission_id: old });
 });
