@@ -1,10 +1,10 @@
 import type { VNode } from 'preact';
-import { useLayoutEffect, useRef } from 'preact/hooks';
-import type { Battle, BattleResult, Winner } from '../../../../arena/types';
+import type { Battle, Winner } from '../../../../arena/types';
 import { LEADERBOARD, submissionAddress } from '../../addresses';
 import { Problem } from '../../parts/page';
 import { Link } from '../../router';
 import { useAction } from '../../use-request';
+import type { Verdict } from './use-battles';
 
 const LETTERS = { left: 'A', right: 'B' };
 const CHOICES: { winner: Winner; key: string; name: string }[] = [
@@ -15,38 +15,29 @@ const CHOICES: { winner: Winner; key: string; name: string }[] = [
 
 interface BallotProps {
   battle: Battle;
-  verdict?: BattleResult;
+  verdict?: Verdict;
   onVote: (winner: Winner) => Promise<void>;
 }
 
-/** Takes the focus when it appears. Its keyboard shortcuts work only while it has the focus. */
+/** A vote is for good, so this never takes the focus, and its keys work only on its buttons. */
 export function Ballot({ battle, verdict, onVote }: BallotProps): VNode {
-  const box = useRef<HTMLDivElement>(null);
   const { run, error, isBusy } = useAction();
-  useLayoutEffect(() => box.current?.focus(), []);
 
   function voteByKey(event: KeyboardEvent): void {
     const choice = CHOICES.find(({ key }) => key === event.key);
-    if (!choice || verdict || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (!choice || event.ctrlKey || event.metaKey || event.altKey) return;
     event.preventDefault();
     run(() => onVote(choice.winner));
   }
 
   return (
-    <div
-      ref={box}
-      class="ballot"
-      role="group"
-      aria-label="Two replies"
-      tabIndex={-1}
-      onKeyDown={voteByKey}
-    >
+    <div class="ballot" role="group" aria-label="Two replies">
       <div class="replies">
         <Reply side="left" text={battle.left} verdict={verdict} />
         <Reply side="right" text={battle.right} verdict={verdict} />
       </div>
       {!verdict && (
-        <div class="choices">
+        <div class="choices" onKeyDown={voteByKey}>
           {CHOICES.map(({ winner, key, name }) => (
             <button
               key={winner}
@@ -61,15 +52,23 @@ export function Ballot({ battle, verdict, onVote }: BallotProps): VNode {
       )}
       {error && <Problem error={error} />}
       <p class="hint" role="status">
-        {verdict ? <Outcome {...verdict} /> : 'Names show after your vote.'}
+        {verdict ? (
+          <Outcome {...verdict} />
+        ) : (
+          <>
+            Names show after your vote.
+            <span class="keys"> From the message box, Shift+Tab reaches these buttons.</span>
+          </>
+        )}
       </p>
     </div>
   );
 }
 
-function Reply(props: { side: 'left' | 'right'; text: string; verdict?: BattleResult }): VNode {
+function Reply(props: { side: 'left' | 'right'; text: string; verdict?: Verdict }): VNode {
   const { side, text, verdict } = props;
   const title = `Reply ${LETTERS[side]}`;
+  const writer = verdict?.[side];
   const hasWon = verdict?.winner === side;
   return (
     <article class={hasWon ? 'reply won' : 'reply'} aria-label={title}>
@@ -79,14 +78,20 @@ function Reply(props: { side: 'left' | 'right'; text: string; verdict?: BattleRe
         {verdict?.winner === 'tie' && <span class="badge">Tie</span>}
       </div>
       <p>{text.trim()}</p>
-      {verdict && (
-        <Link to={submissionAddress(verdict[side].submission_id)}>{verdict[side].model_name}</Link>
-      )}
+      {writer && <Link to={submissionAddress(writer.submission_id)}>{writer.model_name}</Link>}
     </article>
   );
 }
 
-function Outcome({ winner }: BattleResult): VNode {
+function Outcome({ winner, left }: Verdict): VNode {
+  if (!winner) {
+    return (
+      <>
+        This battle has expired, so your vote was not counted
+        {left ? '' : ' and its names are gone'}. Ask for another pair, or go on from reply A.
+      </>
+    );
+  }
   return (
     <>
       Your vote is on the <Link to={LEADERBOARD}>leaderboard</Link>. The chat goes on from reply{' '}

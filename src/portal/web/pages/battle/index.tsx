@@ -1,36 +1,19 @@
 import type { VNode } from 'preact';
-import { useLayoutEffect, useRef, useState } from 'preact/hooks';
-import type { Battle, BattleResult, Winner } from '../../../../arena/types';
+import { useEffect, useRef } from 'preact/hooks';
+import type { Winner } from '../../../../arena/types';
+import { noteOnCut } from '../../../../chat/truncation';
 import { BATTLE, ERASE, SUBMIT } from '../../addresses';
-import { client, asRequestError, type RequestError } from '../../client';
+import { client } from '../../client';
 import { Composer } from '../../parts/conversation/composer';
-import { PersonaCard, useCharacter, type Character } from '../../parts/conversation/persona';
+import { PersonaCard, useCharacter } from '../../parts/conversation/persona';
 import { Transcript } from '../../parts/conversation/transcript';
-import { conversationOf, type Turn } from '../../parts/conversation/turns';
 import { Card, Page, Empty, Loading, Notice, Problem } from '../../parts/page';
 import { Link, useAddress } from '../../router';
-import { useRequest, useStoppable } from '../../use-request';
+import { useRequest } from '../../use-request';
 import { Ballot } from './ballot';
+import { useBattles } from './use-battles';
 
 const DEPLOYED = new URLSearchParams({ status: 'deployed', limit: '1' });
-
-interface State {
-  /** The conversation, up to the message that the battle answers. */
-  turns: Turn[];
-  isWaiting?: boolean;
-  battle?: Battle;
-  verdict?: BattleResult;
-  error?: RequestError;
-}
-
-interface Battles extends State {
-  send: (text: string) => void;
-  /** Asks for another pair of replies to the same message. */
-  retry: () => void;
-  vote: (winner: Winner) => Promise<void>;
-  stop: () => void;
-  clear: () => void;
-}
 
 export function BattlePage(): VNode {
   const { value, error, reload } = useRequest('', (signal) => client.search(DEPLOYED, signal));
@@ -52,7 +35,7 @@ export function BattlePage(): VNode {
       )}
       {error && <Problem error={error} onRetry={reload} />}
       {!value && !error && <Loading what="the arena" />}
-      {value && (value.total < 2 ? <TooFew count={value.total} /> : <Arena aim={aim} />)}
+      {value && <Arena aim={aim} deployed={value.total} onRefused={reload} />}
     </Page>
   );
 }
@@ -68,17 +51,30 @@ function TooFew({ count }: { count: number }): VNode {
   );
 }
 
-function Arena({ aim }: { aim?: string[] }): VNode {
+function Arena(props: { aim?: string[]; deployed: number; onRefused: () => void }): VNode {
+  const { aim, deployed, onRefused } = props;
   const character = useCharacter();
   const { persona, opening } = character;
   const box = useRef<HTMLDivElement>(null);
   const battles = useBattles(character, aim);
-  const { turns, battle, verdict, isWaiting = false } = battles;
+  const { turns, battle, verdict, error, isWaiting = false } = battles;
   const isSettled = turns.length > 0 && !isWaiting;
   const isVoting = !!battle && !verdict;
-  useLayoutEffect(() => {
-    if (!isVoting && turns.length > 0) box.current?.querySelector('textarea')?.focus();
-  }, [isVoting]);
+  const isTooFew = deployed < 2;
+  // Asking again at once cannot mend a conflict, such as a model that has left.
+  const isRefused = error?.status === 409;
+  useEffect(() => void (isRefused && onRefused()), [isRefused]);
+  if (isTooFew && turns.length === 0) return <TooFew count={deployed} />;
+
+  async function vote(winner: Winner): Promise<void> {
+    await battles.vote(winner);
+    box.current?.querySelector('textarea')?.focus();
+  }
+
+  function obstacle(): string | undefined {
+    if (isVoting) return 'Vote before you send another message.';
+    return isTooFew ? 'Wait until two models are deployed.' : undefined;
+  }
 
   return (
     <div class="columns battle" ref={box}>
@@ -86,7 +82,11 @@ function Arena({ aim }: { aim?: string[] }): VNode {
         title="Conversation"
         aside={
           <div class="row">
-            <button class="quiet" disabled={!isSettled || !!verdict} onClick={battles.retry}>
+            <button
+              class="quiet"
+              disabled={!isSettled || !!verdict?.winner || isTooFew}
+              onClick={battles.retry}
+            >
               Another pair
             </button>
             <button class="quiet" disabled={!isSettled} onClick={battles.clear}>
@@ -101,11 +101,15 @@ function Arena({ aim }: { aim?: string[] }): VNode {
           note="Your votes rate the models."
         />
         {isWaiting && <Loading what="two replies" />}
-        {battle && <Ballot key={battle.battle_id} {...{ battle, verdict }} onVote={battles.vote} />}
-        {battles.error && <Problem error={battles.error} onRetry={battles.retry} />}
+        {battle && <Ballot key={battle.battle_id} {...{ battle, verdict }} onVote={vote} />}
+        {battle?.truncated && (
+          <Notice tone="info">{noteOnCut(battle.truncated, 'at least one model')}</Notice>
+        )}
+        {error && <Problem error={error} onRetry={isRefused ? undefined : battles.retry} />}
+        {isTooFew && <TooFew count={deployed} />}
         <Composer
           isReplying={isWaiting}
-          isClosed={isVoting}
+          obstacle={obstacle()}
           onSend={battles.send}
           onStop={battles.stop}
         />
@@ -113,36 +117,4 @@ function Arena({ aim }: { aim?: string[] }): VNode {
       <PersonaCard character={character} isBusy={isWaiting} onRestart={battles.clear} />
     </div>
   );
-}
-
-function useBattles({ persona, opening }: Character, submissions?: string[]): Battles {
-  const [state, setState] = useState<State>({ turns: [] });
-  const { begin, stop } = useStoppable();
-
-  async function start(turns: Turn[]): Promise<void> {
-    const signal = begin();
-    setState({ turns, isWaiting: true });
-    try {
-      const conversation = conversationOf(persona, [...opening, ...turns]);
-      setState({ turns, battle: await client.battle({ ...conversation, submissions }, signal) });
-    } catch (error) {
-      setState({ turns, error: signal.aborted ? undefined : asRequestError(error) });
-    }
-  }
-
-  const { turns, battle, verdict } = state;
-  const chosen = battle?.[verdict?.winner === 'right' ? 'right' : 'left'];
-  const kept: Turn[] = chosen === undefined ? [] : [{ from: 'bot', text: chosen.trim() }];
-  return {
-    ...state,
-    stop,
-    send: (text) => void start([...turns, ...kept, { from: 'user', text }]),
-    retry: () => void start(turns),
-    clear: () => setState({ turns: [] }),
-    async vote(winner) {
-      if (!battle) return;
-      const verdict = await client.vote(battle.battle_id, winner);
-      setState((last) => (last.battle === battle ? { ...last, verdict } : last));
-    },
-  };
 }

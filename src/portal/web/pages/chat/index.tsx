@@ -1,6 +1,10 @@
 import type { VNode } from 'preact';
-import { whyNoChat } from '../../../../submission/gates/rules';
+import { noteOnCut } from '../../../../chat/truncation';
+import { isHeld, whyNoChat } from '../../../../submission/gates/rules';
+import type { SubmissionRecord } from '../../../../submission/record';
+import { adviceFor, whoStopped } from '../../../../submission/stopped';
 import { submissionAddress } from '../../addresses';
+import type { Session } from '../../client';
 import { Composer } from '../../parts/conversation/composer';
 import { PersonaCard, useCharacter } from '../../parts/conversation/persona';
 import { Transcript } from '../../parts/conversation/transcript';
@@ -18,22 +22,21 @@ export function ChatPage({ id }: { id: string }): VNode {
   const session = useSession();
   const character = useCharacter();
   const { persona, opening } = character;
-  const chat = useChat(id, character);
+  const chat = useChat(id, character, record?.status);
   if (!record) return <Unloaded id={id} error={error} />;
 
-  const { reply, turns, draft } = chat;
+  const { chatId, input, turns, draft } = chat;
   const isReplying = draft !== undefined;
-  const closure = whyNoChat(record, session);
+  const closure = whyClosed(record, session);
   const isClosed = closure !== undefined;
   const isSettled = turns.length > 0 && !isReplying;
-  const isAnswered = isSettled && turns.at(-1)?.from === 'bot';
+  const answered = turns.slice(0, turns.findLastIndex(({ from }) => from === 'bot') + 1);
   return (
     <Page
       title={`Chat with ${record.model_name}`}
       badge={<StatusBadge status={record.status} asleep={record.asleep} />}
       lead={<Link to={submissionAddress(id)}>Back to {id}</Link>}
     >
-      {isClosed && <Notice tone="warn">{closure}</Notice>}
       {record.asleep && !isClosed && (
         <Notice tone="info">
           This model is asleep to make room for others. Your message wakes it, so the first reply
@@ -57,16 +60,26 @@ export function ChatPage({ id }: { id: string }): VNode {
           >
             <Transcript
               persona={persona}
-              turns={[...opening, ...turns]}
+              turns={[...opening, ...chat.shown]}
               draft={draft}
-              note="Paddock keeps this chat only if you rate it."
+              note="This chat stays in this tab. Paddock keeps it only if you rate it."
             />
-            {chat.error && <Problem error={chat.error} onRetry={chat.retry} />}
-            <Composer {...{ isReplying, isClosed }} onSend={chat.send} onStop={chat.stop} />
+            {input?.truncated && <Notice tone="info">{noteOnCut(input.truncated)}</Notice>}
+            {isClosed && <Notice tone="warn">{closure}</Notice>}
+            {chat.error && !isClosed && <Problem error={chat.error} onRetry={chat.retry} />}
+            <Composer
+              isReplying={isReplying}
+              obstacle={isClosed ? 'This model takes no messages now.' : undefined}
+              onSend={chat.send}
+              onStop={chat.stop}
+            />
           </Card>
           <RatingCard
-            id={id}
-            conversation={isAnswered ? conversationOf(persona, [...opening, ...turns]) : undefined}
+            key={chatId}
+            {...{ id, chatId }}
+            conversation={
+              answered.length > 0 ? conversationOf(persona, [...opening, ...answered]) : undefined
+            }
           />
         </div>
         <div class="stack">
@@ -74,15 +87,16 @@ export function ChatPage({ id }: { id: string }): VNode {
           <Card
             title="Model input"
             aside={
-              reply && (
+              input && (
                 <span class="hint">
-                  {reply.input_tokens} tokens in, {reply.output_tokens} out
+                  {input.input_tokens} tokens in
+                  {input.output_tokens !== undefined && `, ${input.output_tokens} out`}
                 </span>
               )
             }
           >
-            {reply ? (
-              <pre tabIndex={0}>{reply.model_input}</pre>
+            {input ? (
+              <pre tabIndex={0}>{input.model_input}</pre>
             ) : (
               <p class="muted">The exact text that the model read appears after each reply.</p>
             )}
@@ -91,4 +105,11 @@ export function ChatPage({ id }: { id: string }): VNode {
       </div>
     </Page>
   );
+}
+
+function whyClosed(record: SubmissionRecord, reader: Session): string | undefined {
+  const problem = whyNoChat(record, reader);
+  if (!problem || isHeld(record)) return problem;
+  const cause = whoStopped(record) ?? `${record.submission_id} is ${record.status}.`;
+  return `${cause} ${adviceFor(record, reader)}`;
 }

@@ -71,7 +71,7 @@ function FeedbackItems(props: { id: string; page: Feedback; limit?: number }): V
   );
 }
 
-function FeedbackItem({ thumbs_up, text, messages }: FeedbackEntry): VNode {
+function FeedbackItem({ thumbs_up, text, memory, prompt, messages }: FeedbackEntry): VNode {
   const sentAt = messages.at(-1)?.sent_date;
   return (
     <div class="remark">
@@ -85,6 +85,14 @@ function FeedbackItem({ thumbs_up, text, messages }: FeedbackEntry): VNode {
       <details>
         <summary>The chat</summary>
         <div class="transcript" role="group" aria-label="The chat" tabIndex={0}>
+          {Object.entries({ Memory: memory, Scene: prompt }).map(
+            ([name, setting]) =>
+              setting && (
+                <p key={name} class="setting hint">
+                  <strong>{name}:</strong> {setting}
+                </p>
+              ),
+          )}
           {messages.map(({ sender, content }) => (
             <Message
               from={sender.uid.includes('_bot') ? 'bot' : 'user'}

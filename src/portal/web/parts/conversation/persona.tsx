@@ -1,6 +1,8 @@
 import type { VNode } from 'preact';
 import { useId, useRef, useState } from 'preact/hooks';
 import {
+  CARD_EXTENSIONS,
+  CARD_FORMS,
   MAX_CARD_BYTES,
   notesOn,
   parseCard,
@@ -13,6 +15,7 @@ import { describeError } from '../../../../platform/refusal';
 import { type Binding, Field } from '../field';
 import { Card } from '../page';
 import { namesOf, type Persona, type Turn } from './turns';
+import { useKeptHere } from './use-kept-here';
 
 interface State {
   persona: Persona;
@@ -38,7 +41,7 @@ function fill(card: CharacterCard, persona: Persona, greeting?: number): Convers
 
 /** Who the model plays: what was typed, or a character card. */
 export function useCharacter(): Character {
-  const [state, setState] = useState(NO_CARD);
+  const [state, setState] = useKeptHere('character', NO_CARD);
   const { persona, card, greeting } = state;
   const filled = card && fill(card, persona, greeting);
   return {
@@ -86,12 +89,12 @@ function PersonaFields({ persona: value, edit: onValue }: Character): VNode {
     onValue: (text) => onValue({ ...value, [name]: text }),
   });
   const { bot, user } = namesOf(value);
-  const clash = bot === user ? 'Choose another name: turns are told apart by it.' : undefined;
+  const clash = bot === user ? 'A shared name may confuse the model.' : undefined;
   return (
     <>
       <div class="fields">
         <Field label="Character" {...bind('bot_name')} />
-        <Field label="You" error={clash} {...bind('user_name')} />
+        <Field label="You" hint={clash} {...bind('user_name')} />
       </div>
       <Field
         label="Memory"
@@ -138,6 +141,10 @@ function CardPicker({ character, isBusy, onRestart }: CardPickerProps): VNode {
     picker.current?.focus();
   }
 
+  // After a reload the input shows no file, so the note names the card.
+  const notes = card
+    ? [`${card.name}'s card is in use.`, ...notesOn(card)]
+    : [`${CARD_FORMS}. A new card starts the chat over.`];
   const greetings = card?.greetings.map((_, index, { length }) => `${index + 1} of ${length}`);
   return (
     <fieldset class="card-picker" disabled={isBusy}>
@@ -148,7 +155,7 @@ function CardPicker({ character, isBusy, onRestart }: CardPickerProps): VNode {
             ref={picker}
             id={id}
             type="file"
-            accept=".png,.apng,.json"
+            accept={[...CARD_EXTENSIONS, '.jpg', '.jpeg'].join()}
             aria-invalid={error ? true : undefined}
             aria-describedby={`${id}-note`}
             onChange={({ currentTarget }) => void pick(currentTarget)}
@@ -160,8 +167,7 @@ function CardPicker({ character, isBusy, onRestart }: CardPickerProps): VNode {
           )}
         </div>
         <p id={`${id}-note`} class={error ? 'error' : 'hint'} role={error ? 'alert' : undefined}>
-          {error ??
-            ((card && notesOn(card).join(' ')) || 'PNG or JSON. A new card starts the chat over.')}
+          {error ?? notes.join(' ')}
         </p>
       </div>
       {card?.creatorNotes && (

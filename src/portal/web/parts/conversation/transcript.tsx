@@ -17,8 +17,8 @@ export function Transcript({ persona, turns, note, draft }: TranscriptProps): VN
   return (
     <Scroller class="transcript" label="Conversation" isSpoken>
       {turns.length === 0 && <Empty title={`Say something to ${names.bot}`}>{note}</Empty>}
-      {turns.map(({ from, text }, index) => (
-        <Message key={index} from={from} name={names[from]} text={text} />
+      {turns.map((turn, index) => (
+        <Message key={index} {...turn} name={names[turn.from]} />
       ))}
       {draft !== undefined && (
         <Message key="draft" from="bot" name={names.bot} text={draft} isDraft />
@@ -29,10 +29,13 @@ export function Transcript({ persona, turns, note, draft }: TranscriptProps): VN
 
 /** A draft is hidden from screen readers, which get the reply once, when it is whole. */
 export function Message(props: Turn & { name: string; isDraft?: boolean }): VNode {
-  const { from, name, text, isDraft } = props;
+  const { from, name, text, isDraft, isUnfinished } = props;
   return (
     <div class={`message ${from} ${isDraft ? 'draft' : 'said'}`} aria-hidden={isDraft}>
-      <span class="hint">{name}</span>
+      <span class="hint">
+        {name}
+        {isUnfinished && ' (unfinished)'}
+      </span>
       <p>{text || (!isDraft && <em>An empty reply</em>)}</p>
     </div>
   );

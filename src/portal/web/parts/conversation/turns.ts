@@ -1,3 +1,4 @@
+import { userSender } from '../../../../chat/cards';
 import type { Conversation } from '../../../../chat/conversation';
 
 export type Persona = Omit<Conversation, 'chat_history'>;
@@ -6,6 +7,8 @@ export type Persona = Omit<Conversation, 'chat_history'>;
 export interface Turn {
   from: 'user' | 'bot';
   text: string;
+  /** Whether the reply was stopped, or failed, before its end. */
+  isUnfinished?: boolean;
 }
 
 export function namesOf({ bot_name, user_name }: Persona): Record<Turn['from'], string> {
@@ -13,11 +16,12 @@ export function namesOf({ bot_name, user_name }: Persona): Record<Turn['from'], 
 }
 
 export function conversationOf(persona: Persona, turns: readonly Turn[]): Conversation {
-  const names = namesOf(persona);
+  const { bot, user } = namesOf(persona);
+  const names = { bot_name: bot, user_name: user };
+  const senders = { bot, user: userSender(names) };
   return {
     ...persona,
-    bot_name: names.bot,
-    user_name: names.user,
-    chat_history: turns.map(({ from, text }) => ({ sender: names[from], message: text })),
+    ...names,
+    chat_history: turns.map(({ from, text }) => ({ sender: senders[from], message: text })),
   };
 }
