@@ -203,6 +203,9 @@ export class Reconciler {
     const { registry, runtime } = this.dependencies;
     const death = await runtime.deathOf(name);
     if (!death) return false;
+    // It may have been stopped on purpose since it was listed.
+    const [service] = await registry.residencies.list([name]);
+    if (!service || service.deleting) return false;
     // One that this worker never saw running may have ended in a power cut.
     if (this.probes.has(name)) await registry.deaths.note(name, death);
     await logToHolders(registry, name, {

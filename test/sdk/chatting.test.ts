@@ -30,7 +30,9 @@ async function partsWith(handler, settings = {}) {
   await once(server, 'listening');
   const url = `http://127.0.0.1:${server.address().port}`;
   const registry = {
-    submissions: { get: async () => ({ status: 'deployed', model: MODEL, input: {} }) },
+    submissions: {
+      get: async () => ({ submission_id: 'tiny', status: 'deployed', model: MODEL, input: {} }),
+    },
     services: {
       findHeld: async () => ({ name: 'tiny', url, spec: { context: 100, slots: 1 } }),
       find: async () => ({ state: isDeleting ? 'deleting' : 'ready' }),

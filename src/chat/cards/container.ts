@@ -41,7 +41,7 @@ export async function unpack(bytes: Uint8Array): Promise<unknown> {
   const other = OTHER_FORMATS.find(([signature]) => signature.test(start));
   if (other) throw new Refusal(`is ${other[1]}. Export the card as PNG or JSON.`);
   const text = decode(bytes);
-  return /^\s*[{[]/.test(text) ? parseJson(text) : parseYaml(text);
+  return /^\s*[{[/]/.test(text) ? parseJson(text) : parseYaml(text);
 }
 
 function fromArchive(zip: Zip): Promise<unknown> {

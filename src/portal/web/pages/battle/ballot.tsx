@@ -57,7 +57,10 @@ export function Ballot({ battle, verdict, onVote }: BallotProps): VNode {
         ) : (
           <>
             Names show after your vote.
-            <span class="keys"> From the message box, Shift+Tab reaches these buttons.</span>
+            <span class="keys">
+              {' '}
+              From the message box, Shift+Tab reaches the buttons and their keys.
+            </span>
           </>
         )}
       </p>

@@ -95,10 +95,14 @@ export function ChatPage({ id }: { id: string }): VNode {
               )
             }
           >
-            {input ? (
+            {input?.model_input ? (
               <pre tabIndex={0}>{input.model_input}</pre>
             ) : (
-              <p class="muted">The exact text that the model read appears after each reply.</p>
+              <p class="muted">
+                {input
+                  ? 'The function replied without a model.'
+                  : 'The exact text that the model read appears with each reply.'}
+              </p>
             )}
           </Card>
         </div>
