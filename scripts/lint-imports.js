@@ -29,7 +29,11 @@ const GATHERERS = ['config', 'registry'];
 /** Code that runs outside Node, and the only packages that it may reach, however indirectly. */
 const SANDBOXED = [
   { folder: 'workflows', packages: /^@temporalio\/(workflow|common)$/, runsIn: 'a workflow' },
-  { folder: 'portal/web', packages: /^(preact|eventsource-parser)(\/|$)/, runsIn: 'a browser' },
+  {
+    folder: 'portal/web',
+    packages: /^(preact|eventsource-parser|yaml)(\/|$)/,
+    runsIn: 'a browser',
+  },
 ];
 
 /** @typedef {{ source: string, file?: string, isType: boolean }} Import */
