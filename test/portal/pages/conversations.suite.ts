@@ -248,7 +248,7 @@ test("a long card with the user's name is cut with a note, and the user stays th
 });
 
 test('a battle takes no vote from typing, and outlasts a link, a lost answer and expiry', async () => {
-  await deployParrot('Macaw');
+  await deployParrot('Lorikeet');
   await signIn();
   await link('Battle').click();
   await field('Message').fill('Hello');
@@ -263,7 +263,7 @@ test('a battle takes no vote from typing, and outlasts a link, a lost answer and
 
   await page.route('**/vote', (route) => route.fetch().then(() => route.abort()), { times: 1 });
   await button('Tie').click();
-  await link('Macaw').waitFor();
+  await link('Lorikeet').waitFor();
   await see('Your vote is on');
 
   await say('More');
