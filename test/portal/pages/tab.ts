@@ -1,7 +1,6 @@
 /** The browser and the stack that all suites of pages share. Importing it sets their hooks. */
 import type { Page } from 'playwright-core';
 import { findFaults, openBrowser } from '../../support/browser';
-import { png } from '../../support/card-files';
 import { type Pipeline, startPipeline } from '../../support/pipeline';
 import { CHATML } from '../../support/tiny-model';
 
