@@ -1,4 +1,4 @@
-import type { Identity } from '../platform/access/identity';
+import { type Identity, OPERATOR } from '../platform/access/identity';
 import { Refusal } from '../platform/refusal';
 import type { SubmissionRecord } from '../submission/record';
 
@@ -9,10 +9,8 @@ export function controls(caller: Identity, record: SubmissionRecord): boolean {
 /** `action` completes "may …", as in "read the log of". */
 export function requireControl(caller: Identity, record: SubmissionRecord, action: string): void {
   if (controls(caller, record)) return;
-  throw new Refusal(
-    `Only ${record.developer_uid} or an operator may ${action} ${record.submission_id}.`,
-    'forbidden',
-  );
+  const owner = record.developer_uid === OPERATOR ? '' : `${record.developer_uid} or `;
+  throw new Refusal(`Only ${owner}an operator may ${action} ${record.submission_id}.`, 'forbidden');
 }
 
 /** The id to go on with after the check, since an alias may move to another's submission meanwhile. */

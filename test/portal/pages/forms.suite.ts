@@ -228,7 +228,7 @@ test("another developer's key shows the record, without its log or its actions",
   expect(await page.locator('main button').count()).toBe(0);
   expect(await card('As submitted').count()).toBe(0);
   await visit(`/ui/submit?from=${submission_id}`);
-  await see(`Only operator or an operator may read the input of ${submission_id}`);
+  await see(`Only an operator may read the input of ${submission_id}`);
   const guest = await connect({
     env: { PADDOCK_URL: pipeline.stack.portal_url, PADDOCK_KEY: key },
   });
