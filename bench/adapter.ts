@@ -22,13 +22,22 @@ export const run: Benchmark = async () => {
     [base, adapter].map((model) => [process.execPath, quantizeArgs(model, out)]),
   );
   fs.writeFileSync(hook, REPORT_PEAK);
-  const { stderr } = await execute(process.execPath, ['--require', hook, ...quantizeArgs(adapter, out)]);
+  const { stderr } = await execute(process.execPath, [
+    '--require',
+    hook,
+    ...quantizeArgs(adapter, out),
+  ]);
   const peak = 1024 * Number(/^peak (\d+)$/m.exec(stderr)?.[1]);
   const times: number[] = [];
   for (let round = 0; round < 3; round++) {
     fs.rmSync(out, { recursive: true });
     await execute('sync');
-    const { stdout } = await execute('python3', [path.join(__dirname, 'adapter-peft.py'), base, adapter, out]);
+    const { stdout } = await execute('python3', [
+      path.join(__dirname, 'adapter-peft.py'),
+      base,
+      adapter,
+      out,
+    ]);
     times.push(1000 * Number(stdout));
   }
   const peft = median(times);

@@ -1,6 +1,12 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { encodeSafetensors, encodeSafetensorsHeader, seededNoise, type Tensors, writeTinyLlama } from '../test/support/tiny-model';
+import {
+  encodeSafetensors,
+  encodeSafetensorsHeader,
+  seededNoise,
+  type Tensors,
+  writeTinyLlama,
+} from '../test/support/tiny-model';
 
 /** TinyLlama's proportions. Only the number of layers follows the size. */
 const HIDDEN = 2048;
@@ -79,7 +85,10 @@ export function writeLargeAdapter(folder: string, base: string, rank: number): s
     for (const [name, [rows, columns]] of linear) {
       for (const [half, shape] of Object.entries({ A: [rank, columns], B: [rows, rank] })) {
         const values = new Float32Array(shape[0] * shape[1]).map(() => noise() / 50);
-        tensors[`base_model.model.model.layers.${layer}.${name}.lora_${half}.weight`] = { shape, values };
+        tensors[`base_model.model.model.layers.${layer}.${name}.lora_${half}.weight`] = {
+          shape,
+          values,
+        };
       }
     }
   }

@@ -31,8 +31,16 @@ const BASES = {
 
 /** The ways in which FP8 checkpoints keep their scales. */
 export const FP8_FORMS = {
-  blocks: { suffix: '_scale_inv', block: [16, 32], config: { quant_method: 'fp8', weight_block_size: [16, 32] } },
-  ragged: { suffix: '_scale_inv', block: [24, 48], config: { quant_method: 'fp8', weight_block_size: [24, 48] } },
+  blocks: {
+    suffix: '_scale_inv',
+    block: [16, 32],
+    config: { quant_method: 'fp8', weight_block_size: [16, 32] },
+  },
+  ragged: {
+    suffix: '_scale_inv',
+    block: [24, 48],
+    config: { quant_method: 'fp8', weight_block_size: [24, 48] },
+  },
   tensor: { suffix: '_scale_inv', config: { quant_method: 'fp8', activation_scheme: 'static' } },
   rows: { suffix: '_scale', block: [1, Infinity], config: { quant_method: 'fbgemm_fp8' } },
 };
@@ -47,7 +55,10 @@ export function writeFp8(folder: string, { suffix, block, config }): string {
       const values = Float32Array.from({ length: shape[0] * shape[1] }, code);
       tensors[name] = { shape, values, dtype: 'F8_E4M3' };
       const grid = block ? shape.map((length, at) => Math.ceil(length / block[at]) || 1) : [];
-      const scales = Float32Array.from({ length: grid.reduce((a, b) => a * b, 1) }, () => (2 + noise()) / 4096);
+      const scales = Float32Array.from(
+        { length: grid.reduce((a, b) => a * b, 1) },
+        () => (2 + noise()) / 4096,
+      );
       tensors[name + suffix] = { shape: grid, values: scales, dtype: block ? 'F32' : 'BF16' };
       if (!block) tensors[name.replace('weight', 'activation_scale')] = tensors[name + suffix];
     }

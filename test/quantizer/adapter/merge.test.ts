@@ -63,7 +63,9 @@ const QUERY = '0.self_attn.q_proj';
 const inspect = async (name: string, base?: string) =>
   inspectModel(await pin(name, hub.url, base), 'f16');
 const hashes = ({ tensors }) =>
-  new Map([...tensors].map(([name, { bytes }]) => [name, createHash('md5').update(bytes).digest('hex')]));
+  new Map(
+    [...tensors].map(([name, { bytes }]) => [name, createHash('md5').update(bytes).digest('hex')]),
+  );
 const plain = (name: string) => name.replace(/^((model|language_model|transformer)\.)+/, '');
 
 describe('an adapter that PEFT saved', () => {
@@ -77,7 +79,10 @@ describe('an adapter that PEFT saved', () => {
       [...marks.keys()].filter((key) => !/vision|modal/.test(key)).sort(),
     );
     for (const [key, { dtype, bytes }] of ours) {
-      expect([key, distance(decode(dtype, bytes), marks.get(plain(key))!) < 2]).toEqual([key, true]);
+      expect([key, distance(decode(dtype, bytes), marks.get(plain(key))!) < 2]).toEqual([
+        key,
+        true,
+      ]);
     }
     // That folder converts like any other checkpoint, by code that other tests hold to transformers.
     const [direct, indirect] = [await asGguf(source), await asGguf(await pin(folder))];
@@ -100,7 +105,10 @@ describe('an adapter that PEFT saved', () => {
   test('brings its tokenizer and chat template, and grows the vocabulary', async () => {
     const [own, base] = [await inspect('me/grown'), await inspect('acme/tied')];
     expect(own.vocabulary_size).toBe(base.vocabulary_size + 1);
-    expect(own.tokenizer).toMatchObject({ eos_token: '<|done|>', chat_template: expect.stringContaining('<|done|>') });
+    expect(own.tokenizer).toMatchObject({
+      eos_token: '<|done|>',
+      chat_template: expect.stringContaining('<|done|>'),
+    });
     const folder = await asFolder(await pin('me/grown', hub.url), 'none');
     expect(JSON.parse(fs.readFileSync(`${folder}/config.json`, 'utf8'))).toMatchObject({
       vocab_size: own.vocabulary_size,
@@ -120,7 +128,9 @@ describe('an adapter that PEFT saved', () => {
   test('says so when it parts a tied head, and tells vLLM', async () => {
     expect((await inspect('me/tied-head')).notes).toEqual([expect.stringMatching(/kept apart/)]);
     const folder = await asFolder(await pin('me/tied-head', hub.url), 'none');
-    expect(fs.readFileSync(`${folder}/config.json`, 'utf8')).toMatch(/"tie_word_embeddings": false/);
+    expect(fs.readFileSync(`${folder}/config.json`, 'utf8')).toMatch(
+      /"tie_word_embeddings": false/,
+    );
   });
 
   test('becomes the FP8 that its merged checkpoint becomes, with one download of itself', async () => {
@@ -145,7 +155,9 @@ describe('pinning an adapter', () => {
     const { weightsHash } = await asGguf(before);
     hub.add('acme/moving', checkpoint({ seed: 9, config: { intermediate_size: 68 } }));
     const after = await pin('me/plain', hub.url, 'acme/moving');
-    const keys = [before, after].map(({ pinned }) => artifactKey({ source: pinned, quantization: 'f16' }));
+    const keys = [before, after].map(({ pinned }) =>
+      artifactKey({ source: pinned, quantization: 'f16' }),
+    );
     expect(keys[0]).not.toBe(keys[1]);
     const { revision } = before.pinned.base!;
     const configured = adapter({ base_model_name_or_path: 'acme/moving', revision }, {}, 'plain');
@@ -168,7 +180,9 @@ describe('pinning an adapter', () => {
 
   test('takes whole weights as they are, and notes the adapter beside them', async () => {
     const folder = checkpoint({ files: { 'adapter_config.json': '{}' } });
-    expect((await inspect(folder)).notes).toEqual([expect.stringMatching(/adapter .* not applied/)]);
+    expect((await inspect(folder)).notes).toEqual([
+      expect.stringMatching(/adapter .* not applied/),
+    ]);
     await expect(inspect(folder, 'acme/llama')).rejects.toThrow(/is not a LoRA adapter/);
   });
 
@@ -203,7 +217,11 @@ describe('what cannot be merged is refused by name', () => {
     [{ r: 4 }, {}, /rank 3 .* says 4/],
     [{ alpha_pattern: { '(': 1 } }, {}, /alpha_pattern .* no regular expression/],
     [named(''), {}, /base_model is needed.*names no base/],
-    [named('unsloth/Qwen3-8B-unsloth-bnb-4bit'), {}, /quantized copy.*probably "unsloth\/Qwen3-8B"/],
+    [
+      named('unsloth/Qwen3-8B-unsloth-bnb-4bit'),
+      {},
+      /quantized copy.*probably "unsloth\/Qwen3-8B"/,
+    ],
     [named('../hub/models--acme--llama/snapshots/1'), {}, /probably "acme\/llama"/],
     [named('acme/absent'), {}, /base_model is not set.*"acme\/absent" was not found/],
     [named('me/plain'), {}, /me\/plain is an adapter itself/],
@@ -228,14 +246,21 @@ describe('what cannot be merged is refused by name', () => {
   });
 
   test('an unknown key is noted', async () => {
-    expect((await inspect(adapter({ flavour: 'mint' }))).notes).toEqual([expect.stringMatching(/"flavour"/)]);
+    expect((await inspect(adapter({ flavour: 'mint' }))).notes).toEqual([
+      expect.stringMatching(/"flavour"/),
+    ]);
   });
 });
 
 describe('an FP8 checkpoint', () => {
   test.each(Object.keys(expected.fp8))('has the weights that torch computes: %s', async (repo) => {
     const { tensors, facts, weightsHash } = await asGguf(await pin(repo, hub.url));
-    const names = { 'self_attn.v': 'attn_v', 'self_attn.o': 'attn_output', 'mlp.up': 'ffn_up', 'mlp.down': 'ffn_down' };
+    const names = {
+      'self_attn.v': 'attn_v',
+      'self_attn.o': 'attn_output',
+      'mlp.up': 'ffn_up',
+      'mlp.down': 'ffn_down',
+    };
     for (const [theirs, ours] of Object.entries(names)) {
       const { bytes } = tensors.get(`blk.1.${ours}.weight`)!;
       const marks = expected.fp8[repo][`model.layers.1.${theirs}_proj.weight`];
@@ -248,8 +273,10 @@ describe('an FP8 checkpoint', () => {
   test("in compressed-tensors' form is within FP8's rounding of its original", async () => {
     const original = await pin(checkpoint());
     const name = 'blk.0.attn_q.weight';
-    const [before, after] = [await asGguf(original), await asGguf(await pin(await asFolder(original, 'fp8')))]
-      .map(({ tensors }) => decode('F16', tensors.get(name)!.bytes));
+    const [before, after] = [
+      await asGguf(original),
+      await asGguf(await pin(await asFolder(original, 'fp8'))),
+    ].map(({ tensors }) => decode('F16', tensors.get(name)!.bytes));
     const errors = before.map((value, at) => Math.abs(after[at] - value) - Math.abs(value) / 15);
     expect(Math.max(...errors)).toBeLessThan(1e-5);
     expect(after).not.toEqual(before);
@@ -257,8 +284,12 @@ describe('an FP8 checkpoint', () => {
 
   test('takes an adapter on llama.cpp, and names the original for vLLM', async () => {
     const source = await pin(adapter({}, weights(pair(QUERY), 0.5)), hub.url, 'acme/fp8-blocks');
-    const values = async (one) => decode('F16', (await asGguf(one)).tensors.get('blk.0.attn_q.weight')!.bytes);
-    const [merged, base] = [await values(source), await values(await pin('acme/fp8-blocks', hub.url))];
+    const values = async (one) =>
+      decode('F16', (await asGguf(one)).tensors.get('blk.0.attn_q.weight')!.bytes);
+    const [merged, base] = [
+      await values(source),
+      await values(await pin('acme/fp8-blocks', hub.url)),
+    ];
     // Three products of 0.5 by 0.5, times rsLoRA's 8 over the root of 3.
     expect(merged[5] - base[5]).toBeCloseTo((0.75 * 8) / Math.sqrt(3), 2);
     await expect(planFolder(source, 'none')).rejects.toThrow(/F8_E4M3.*Set base_model/);

@@ -56,7 +56,9 @@ export function readTensors(folder: string) {
 export function distance(values: Float32Array, marks: number[]): number {
   const largest = values.reduce((most, value) => Math.max(most, Math.abs(value)), 0);
   const errors = [0.7, 2.3].map((step, index) =>
-    Math.abs(values.reduce((sum, value, at) => sum + value * Math.sin(at * step + 1), -marks[index])),
+    Math.abs(
+      values.reduce((sum, value, at) => sum + value * Math.sin(at * step + 1), -marks[index]),
+    ),
   );
   return Math.max(...errors) / (largest / 1024);
 }
