@@ -382,6 +382,8 @@ test('a request that cannot start in time gets 429 on every route, before any st
   ]);
   const limits = { PADDOCK_CHAT_TIMEOUT_SECONDS: '0.2', PADDOCK_BATTLE_REPLY_SECONDS: '0.2' };
   const hasty = await openPortal({ ...env, ...limits });
+  // A function's own limit covers the start of its sandbox, so only its call's is made short.
+  const calling = await openPortal({ ...env, PADDOCK_FUNCTION_CALL_TIMEOUT_SECONDS: '0.2' });
   const { key } = await paddock.keys.create('bea');
   const { post } = hasty.as(bearer(key));
   const remote = await connect({ env: { PADDOCK_URL: hasty.url, PADDOCK_KEY: key } });
@@ -398,12 +400,12 @@ test('a request that cannot start in time gets 429 on every route, before any st
       });
       await expect(remote.chat(model, {})).rejects.toMatchObject({ retryAfterSeconds: 1 });
       expect(await post('/battles', {})).toMatchObject(refused);
-      for (const id of composites) {
-        expect(await post(`/models/${id}/chat`, {})).toMatchObject(refused);
-      }
+      const [script, blend] = composites.map((id) => `/models/${id}/chat`);
+      expect(await calling.as(bearer(key)).post(script, {})).toMatchObject(refused);
+      expect(await post(blend, {})).toMatchObject(refused);
     });
   } finally {
-    await Promise.all([remote.close(), hasty.close(), registry.close()]);
+    await Promise.all([remote.close(), hasty.close(), calling.close(), registry.close()]);
     await Promise.all(composites.map((id) => paddock.teardown(id)));
   }
 });
