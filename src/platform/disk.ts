@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import fs from 'node:fs/promises';
+import fs, { type FileHandle } from 'node:fs/promises';
 import path from 'node:path';
 
 export interface Space {
@@ -35,5 +35,16 @@ export async function readJsonIfWhole<T>(file: string): Promise<T | undefined> {
     return text === undefined ? undefined : (JSON.parse(text) as T);
   } catch {
     return undefined;
+  }
+}
+
+/** Writes all of the bytes, which one call to `write` need not. */
+export async function writeAt(
+  file: FileHandle,
+  bytes: Uint8Array,
+  position: number,
+): Promise<void> {
+  for (let done = 0; done < bytes.length;) {
+    done += (await file.write(bytes, done, bytes.length - done, position + done)).bytesWritten;
   }
 }

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { type FileHandle, open, rm } from 'node:fs/promises';
 import os from 'node:os';
 import path from 'node:path';
+import { writeAt } from '../platform/disk';
 
 /**
  * Holds pieces that were converted ahead of their place in the output, in a scratch file. Space is
@@ -23,9 +24,7 @@ export class EarlyPieces {
     const { length } = bytes;
     const at = this.free.get(length)?.pop() ?? this.end;
     this.end = Math.max(this.end, at + length);
-    for (let done = 0; done < length;) {
-      done += (await this.file.write(bytes, done, length - done, at + done)).bytesWritten;
-    }
+    await writeAt(this.file, bytes, at);
     this.held.set(outputStart, { at, length });
   }
 

@@ -1,8 +1,8 @@
 import type { ModelFiles } from '../platform/hub/source';
 import { type Prefix, prefixAt, readInBulk } from '../platform/hub/verify';
-import { Refusal } from '../platform/refusal';
 import type { Piece } from './piece';
 import type { ConversionPlan } from './plan';
+import { truncatedAt } from './safetensors';
 
 /** The shard to read next, and the start of it whose pieces are done. */
 export interface Position {
@@ -53,11 +53,7 @@ export async function* gather(
       if (start < end) bytes.set(item.subarray(start - offset, end - offset), start - piece.start);
       offset += item.length;
     }
-    if (offset < piece.end) {
-      throw new Refusal(
-        `${file.name} in ${source.label} is truncated at byte ${offset}. Save or upload the file again.`,
-      );
-    }
+    if (offset < piece.end) throw truncatedAt(offset, file, source);
     const next = (): Promise<Position> => Promise.resolve({ ...START, shard: shard + 1 });
     yield { piece, bytes, next, endsShard: true };
   }

@@ -91,3 +91,9 @@ export async function readShard(files: ModelFiles, file: SourceFile): Promise<Sh
   if ((file.size ?? reached) > reached) refuse('has bytes left over after its last tensor');
   return { file, bytes: reached, tensors };
 }
+
+export function truncatedAt(offset: number, { name }: SourceFile, { label }: ModelFiles): Refusal {
+  return new Refusal(
+    `${name} in ${label} is truncated at byte ${offset}. Save or upload the file again.`,
+  );
+}

@@ -42,13 +42,19 @@ export function folderFiles(folder: string, label: string, signal?: AbortSignal)
         signal?.throwIfAborted();
         throw explain(error, file.name);
       }
-      if ((await stat(file.name))?.version !== file.version) {
-        throw new Refusal(
-          `${file.name} in ${label} changed while it was being read. Finish saving, then try again.`,
-        );
-      }
+      await requireUnchanged({ stat, label }, file);
     },
   };
+}
+
+export async function requireUnchanged(
+  files: Pick<ModelFiles, 'stat' | 'label'>,
+  { name, version }: SourceFile,
+): Promise<void> {
+  if ((await files.stat(name))?.version === version) return;
+  throw new Refusal(
+    `${name} in ${files.label} changed while it was being read. Finish saving, then try again.`,
+  );
 }
 
 export async function isDirectory(folder: string): Promise<boolean> {

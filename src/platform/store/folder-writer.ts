@@ -1,6 +1,6 @@
 import { type FileHandle, mkdir, open, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import path from 'node:path';
-import { ifPresent } from '../disk';
+import { ifPresent, writeAt } from '../disk';
 import { sha256 } from './manifest';
 import type { Draft, Part, ObjectWriter } from './store';
 
@@ -15,7 +15,9 @@ export function folderWriter(
     return {
       id: name,
       async write(index, bytes, hash) {
-        await onDisk(withFile(at(name), 'r+', (file) => writeAt(file, bytes, index * partBytes)));
+        await onDisk(
+          withFile(at(name), 'r+', (file) => writeDurably(file, bytes, index * partBytes)),
+        );
         return hash;
       },
       complete: () => Promise.resolve(),
@@ -27,7 +29,7 @@ export function folderWriter(
     async write(name, bytes) {
       const next = at(`.next-${name}`);
       await onDisk(mkdir(folder, { recursive: true }));
-      await onDisk(withFile(next, 'w', (file) => writeAt(file, Buffer.from(bytes), 0)));
+      await onDisk(withFile(next, 'w', (file) => writeDurably(file, Buffer.from(bytes), 0)));
       await onDisk(rename(next, at(name)));
     },
     async delete(names) {
@@ -65,10 +67,8 @@ async function withFile<T>(
   }
 }
 
-async function writeAt(file: FileHandle, bytes: Uint8Array, position: number): Promise<void> {
-  for (let done = 0; done < bytes.length;) {
-    done += (await file.write(bytes, done, bytes.length - done, position + done)).bytesWritten;
-  }
+async function writeDurably(file: FileHandle, bytes: Uint8Array, position: number): Promise<void> {
+  await writeAt(file, bytes, position);
   // Or a power cut could leave a manifest beside a file with holes.
   await file.datasync();
 }

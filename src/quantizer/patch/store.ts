@@ -1,9 +1,11 @@
 import { type FileHandle, open } from 'node:fs/promises';
+import { writeAt } from '../../platform/disk';
+import { requireUnchanged } from '../../platform/hub/folder';
 import type { ByteRange, ModelFiles, SourceFile } from '../../platform/hub/source';
 import { DamagedDownload, readInBulk } from '../../platform/hub/verify';
-import { Refusal } from '../../platform/refusal';
 import { openNameless } from '../early-pieces';
 import type { ConversionPlan } from '../plan';
+import { truncatedAt } from '../safetensors';
 import type { MatrixFiles } from './apply';
 import { matricesOf } from './patch';
 
@@ -78,10 +80,7 @@ export class MatrixStore {
   /** Throws if a file on this machine has changed since it was planned. */
   async checkUnchanged(): Promise<void> {
     for (const { file } of this.held.values()) {
-      if (!file.path || (await this.source.stat(file.name))?.version === file.version) continue;
-      throw new Refusal(
-        `${file.name} in ${this.source.label} changed while it was being read. Finish saving, then try again.`,
-      );
+      if (file.path) await requireUnchanged(this.source, file);
     }
   }
 
@@ -98,17 +97,10 @@ export class MatrixStore {
       : readInBulk(this.source, file);
     for await (const chunk of chunks) {
       if ('digest' in chunk) continue;
-      for (const [at, part] of partsWithin(ranges, chunk, offset)) {
-        for (let done = 0; done < part.length;) {
-          done += (await handle.write(part, done, part.length - done, at + done)).bytesWritten;
-        }
-      }
+      for (const [at, part] of partsWithin(ranges, chunk, offset)) await writeAt(handle, part, at);
       offset += chunk.length;
     }
-    if (offset >= end) return;
-    throw new Refusal(
-      `${file.name} in ${this.source.label} is truncated at byte ${offset}. Save or upload the file again.`,
-    );
+    if (offset < end) throw truncatedAt(offset, file, this.source);
   }
 }
 
