@@ -3,9 +3,9 @@
 const { spawn } = require('node:child_process');
 const fs = require('node:fs');
 const http = require('node:http');
-const net = require('node:net');
 const { text } = require('node:stream/consumers');
 const { setTimeout: sleep } = require('node:timers/promises');
+const { freePort } = require('../../dist/platform/processes/ports');
 
 const [planFile, server, ...args] = process.argv.slice(2);
 const portAt = args.indexOf('--port') + 1;
@@ -37,26 +37,17 @@ function forward(innerPort, request, response) {
   request.pipe(inner);
 }
 
-const probe = net.createServer().listen(0, '127.0.0.1', () => {
-  const innerPort = probe.address().port;
-  probe.close(() => {
-    const child = spawn(server, args.with(portAt, String(innerPort)), { stdio: 'inherit' });
-    child.on('exit', () => process.exit(1));
-    process.on('SIGTERM', () => child.kill('SIGKILL'));
-    http
-      .createServer((request, response) => {
-        const number = request.url === '/completion' ? ++completions : undefined;
-        const { slow = [], seconds = 0, broken = [] } = readPlan();
-        if (Date.now() < loadedAt) return response.writeHead(503).end();
-        if (broken.includes(number)) return response.write('\n', () => response.destroy());
-        setTimeout(
-          forward,
-          slow.includes(number) ? seconds * 1000 : 0,
-          innerPort,
-          request,
-          response,
-        );
-      })
-      .listen(port, '127.0.0.1');
-  });
+freePort().then((innerPort) => {
+  const child = spawn(server, args.with(portAt, String(innerPort)), { stdio: 'inherit' });
+  child.on('exit', () => process.exit(1));
+  process.on('SIGTERM', () => child.kill('SIGKILL'));
+  http
+    .createServer((request, response) => {
+      const number = request.url === '/completion' ? ++completions : undefined;
+      const { slow = [], seconds = 0, broken = [] } = readPlan();
+      if (Date.now() < loadedAt) return response.writeHead(503).end();
+      if (broken.includes(number)) return response.write('\n', () => response.destroy());
+      setTimeout(forward, slow.includes(number) ? seconds * 1000 : 0, innerPort, request, response);
+    })
+    .listen(port, '127.0.0.1');
 });
