@@ -1,3 +1,8 @@
+// What must hold after every schedule:
+// - The submission ends as ordered, or else deployed, scored, profiled and answering.
+// - Only a killed job or service costs an attempt.
+// - No log line is skipped, changed or repeated, and no job runs twice unless it failed.
+// - After teardown, no process, file, object, workflow, reference or token is left.
 import type { LogLine, SubmissionRecord } from '../../src/submission/record';
 import type { Status } from '../../src/submission/status';
 import { HUB_FAULTS, isDeployedAt, type Schedule } from './schedule';

@@ -1,3 +1,5 @@
+// The fault suite. A hook holds the real worker at a moment from moments.ts while the faults strike,
+// and every submission passes a manual gate. A failed schedule keeps its logs, and the exit is 1.
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';

@@ -1,4 +1,6 @@
 // `npm run test:install [-- WORD]` installs the last commit in each way that docs/one-machine.md gives.
+// WORD keeps only the cases that have it. Each case runs as an ordinary user, with a read-only
+// install folder, spaces in every path and the default ports taken.
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import net from 'node:net';
