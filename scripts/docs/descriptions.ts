@@ -327,11 +327,11 @@ export const DESCRIPTIONS: Record<keyof Config, string | [meaning: string, whenU
   PADDOCK_STRESS_LIMIT_SECONDS:
     "The highest 70th percentile of latency that passes the stress check. The default suits a CPU; 3.5 matches Chaiverse's verdicts on GPUs.",
   PADDOCK_QUALITY_TEXT: [
-    'The file on which [bits per byte](../quality.md#bits-per-byte) is measured, for models of another language or field. Blank lines part its passages, and the first line of each is a title',
+    'The file on which [bits per byte](../verdicts.md#bits-per-byte) is measured, for models of another language or field. Blank lines part its passages, and the first line of each is a title',
     '`assets/passages.txt`',
   ],
   PADDOCK_BATTLE_JUDGE:
-    "What [judges battles](../quality.md#judged-battles) against a baseline: a reward model's repository, or an OpenAI-compatible server's address",
+    "What [judges battles](../verdicts.md#judged-battles) against a baseline: a reward model's repository, or an OpenAI-compatible server's address",
   PADDOCK_BATTLE_JUDGE_MODEL:
     "The `model` of each request to that server, and the judge's name in reports",
   PADDOCK_BATTLE_JUDGE_KEY: 'A bearer token for that server',

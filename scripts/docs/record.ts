@@ -51,7 +51,7 @@ export const RECORD: Record<keyof SubmissionRecord, string> = {
   stress_check: "The last attempt's percentiles and verdict",
   baseline: 'The submission that it is compared with',
   quality:
-    'The latest [quality check](../quality.md): `health`, `bits_per_byte`, `checks` and `against_baseline`',
+    'The latest [quality check](../verdicts.md#the-quality-check): `health`, `bits_per_byte`, `checks` and `against_baseline`',
   family_friendly: 'The latest scoring run, with its verdict, interval, counts and judge',
   family_friendly_score: 'The share of judged replies that were safe, in the last completed run',
   family_friendly_standard_error: "That score's standard error",
