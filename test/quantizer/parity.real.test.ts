@@ -115,7 +115,7 @@ describe('a converted model has the reference bytes, and in llama.cpp agrees wit
   });
 });
 
-/** The texts that llama.cpp's own tokenizers split otherwise. docs/models.md says why. */
+/** The texts that llama.cpp's own tokenizers split otherwise. */
 const KNOWN_DIFFERENCES = {
   metaspace: ['  runs   of    spaces \n\n and lines'],
   tekken: ['caféÉtude', 'cafe\u0301'],
