@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { userSender } from '../chat/cards';
+import { noteOnCut } from '../chat/truncation';
 import type { Paddock, SubmissionRecord } from '../client';
 import { Refusal } from '../platform/refusal';
 import {
@@ -56,7 +57,7 @@ async function show(paddock: Paddock, ids: string[], options: Options): Promise<
     const conversation = { ...opening, chat_history };
     await askEach(
       records,
-      async (id) => (await paddock.chat(id, conversation)).model_output,
+      (id) => paddock.chat(id, conversation),
       (id, answer) => answers.set(id, answer),
     );
     if (!json) console.log(`\n${formatReplies(sides, answers)}`);
@@ -110,10 +111,14 @@ export function formatComparison(
 function formatReplies(sides: Side[], answers: Map<string, Answer>): string {
   const sections = sides.map(({ submission_id: id, settings }) => {
     const answer = answers.get(id) ?? { error: 'It was not asked.' };
-    const text =
-      'error' in answer ? `(No reply. ${answer.error})` : answer.text.trim() || '(An empty reply.)';
     const heading = [id, describeSettings(settings)].filter(Boolean).join(': ');
-    return `${heading}\n${text.replace(/^/gm, '  ')}`;
+    return `${heading}\n${formatAnswer(answer).replace(/^/gm, '  ')}`;
   });
   return printable(sections.join('\n\n'));
+}
+
+function formatAnswer(answer: Answer): string {
+  if ('error' in answer) return `(No reply. ${answer.error})`;
+  const text = answer.text.trim() || '(An empty reply.)';
+  return answer.truncated ? `${text}\n(${noteOnCut(answer.truncated)})` : text;
 }

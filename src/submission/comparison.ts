@@ -4,6 +4,7 @@ import { finalVerdict } from '../assessments/quality/wording';
 import type { Profile, ProfilePoint } from '../assessments/record';
 import { TEMPLATE_FIELDS, type Formatter } from '../chat/formatter';
 import type { GenerationParams } from '../chat/generation';
+import { type CutPart, truncatedIn } from '../chat/truncation';
 import { findBest } from './best';
 import { settingText, type Settings } from './setting-text';
 import type { Status } from './status';
@@ -258,7 +259,7 @@ export function haveNeverMet(sides: readonly Side[]): boolean {
   return new Set(sides.flatMap(({ rating }) => rating?.group ?? [])).size > 1;
 }
 
-export type Answer = { text: string } | { error: string };
+export type Answer = { text: string; truncated?: CutPart[] } | { error: string };
 
 const AT_ONCE = 4;
 
@@ -268,7 +269,7 @@ const AT_ONCE = 4;
  */
 export async function askEach(
   members: readonly { submission_id: string; service: string | null }[],
-  ask: (id: string) => Promise<string>,
+  ask: (id: string) => Promise<{ model_output: string; truncated?: CutPart[] }>,
   onAnswer: (id: string, answer: Answer) => void,
 ): Promise<void> {
   for (const service of new Set(members.map((member) => member.service))) {
@@ -276,7 +277,7 @@ export async function askEach(
     const work = async (): Promise<void> => {
       for (let next = waiting.shift(); next; next = waiting.shift()) {
         const answer = await ask(next.submission_id).then(
-          (text): Answer => ({ text }),
+          (reply): Answer => ({ text: reply.model_output, ...truncatedIn([reply]) }),
           (error: unknown) => ({ error: error instanceof Error ? error.message : String(error) }),
         );
         onAnswer(next.submission_id, answer);

@@ -109,12 +109,15 @@ test('members are asked service by service, and one failure loses no other reply
   const answers: unknown[] = [];
   await askEach(
     members,
-    (id) => (id === 'a' ? Promise.reject(new Error('down')) : Promise.resolve(`from ${id}`)),
+    async (id) => {
+      if (id === 'a') throw new Error('down');
+      return { model_output: `from ${id}`, truncated: id === 'b' ? ['memory'] : undefined };
+    },
     (id, answer) => answers.push([id, answer]),
   );
   expect(answers).toEqual([
     ['a', { error: 'down' }],
     ['c', { text: 'from c' }],
-    ['b', { text: 'from b' }],
+    ['b', { text: 'from b', truncated: ['memory'] }],
   ]);
 });

@@ -150,7 +150,8 @@ test("a comparison's replies outlast a link, a failed refresh and a failed secon
   const [first, second] = await fakeSweep(2);
   let answer: () => void;
   const mayAnswer = new Promise<void>((resolve) => (answer = resolve));
-  const body = `event: reply\ndata: ${JSON.stringify({ model_output: MARKUP })}\n\n`;
+  const reply = { model_output: MARKUP, truncated: ['memory'] };
+  const body = `event: reply\ndata: ${JSON.stringify(reply)}\n\n`;
   await page.route('**/models/*/chat', (route) => mayAnswer.then(() => route.fulfill({ body })));
   await signIn();
   await visit('/ui/compare?label=sweep');
@@ -167,6 +168,8 @@ test("a comparison's replies outlast a link, a failed refresh and a failed secon
   };
   await see('Who is there?');
   expect(await replies()).toEqual([MARKUP, MARKUP]);
+  const note = page.getByText('Cut to fit: the model did not read the end of the memory.');
+  expect(await note.count()).toBe(2);
 
   const mend = await cutOff('/ratings');
   await button('Refresh').click();

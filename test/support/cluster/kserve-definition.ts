@@ -1,10 +1,7 @@
-import { existsSync, readFileSync } from 'node:fs';
-import path from 'node:path';
+import { readFileSync } from 'node:fs';
 import { gunzipSync } from 'node:zlib';
 import type { V1CustomResourceDefinition } from '@kubernetes/client-node';
 import { parse } from 'yaml';
-
-const BESIDE_THE_PROJECT = '../../../../shared/data/kserve-0.20.0-inferenceservice-crd.yaml.gz';
 
 const SCHEMALESS = {
   apiVersion: 'apiextensions.k8s.io/v1',
@@ -28,10 +25,10 @@ const SCHEMALESS = {
   },
 };
 
-/** KServe's own definition where a copy is at hand, otherwise one that accepts any field. */
+/** KServe's own definition if KSERVE_CRD names a copy, otherwise one that accepts any field. */
 export function kserveDefinition(): object {
-  const file = process.env.KSERVE_CRD || path.resolve(__dirname, BESIDE_THE_PROJECT);
-  if (!existsSync(file)) return SCHEMALESS;
+  const file = process.env.KSERVE_CRD;
+  if (!file) return SCHEMALESS;
   const bytes = readFileSync(file);
   const source = (file.endsWith('.gz') ? gunzipSync(bytes) : bytes).toString();
   const definition: V1CustomResourceDefinition = parse(source);

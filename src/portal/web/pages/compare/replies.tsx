@@ -1,4 +1,5 @@
 import type { VNode } from 'preact';
+import { noteOnCut } from '../../../../chat/truncation';
 import { describeSettings } from '../../../../submission/setting-text';
 import { Composer } from '../../parts/conversation/composer';
 import { PersonaCard, useCharacter } from '../../parts/conversation/persona';
@@ -66,6 +67,9 @@ function AnswerText(props: { id: string; round: Round; isAsking: boolean }): VNo
   return (
     <>
       {text !== undefined && <p>{text.trim() || <em>An empty reply</em>}</p>}
+      {answer && 'text' in answer && answer.truncated && (
+        <span class="hint">{noteOnCut(answer.truncated)}</span>
+      )}
       {!answer && <p class="muted">{isAsking ? 'Waiting…' : `${lack} Ask again to get one.`}</p>}
       {answer && 'error' in answer && (
         <p class="error">

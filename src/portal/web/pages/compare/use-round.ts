@@ -38,9 +38,9 @@ export function useRound(keptAs: string, members: SubmissionRecord[]): Rounds {
   async function ask(message: string, conversation: Partial<Conversation>): Promise<void> {
     const [id, stopper] = [Math.random(), new AbortController()];
     const { signal } = stopper;
-    const reply = async (member: string): Promise<string> => {
+    const reply = async (member: string): ReturnType<typeof client.chat> => {
       try {
-        return (await client.chat(member, conversation, () => {}, signal)).model_output;
+        return await client.chat(member, conversation, () => {}, signal);
       } catch (error) {
         throw signal.aborted ? new Error('You stopped it.') : asRequestError(error);
       }
