@@ -52,7 +52,7 @@ function study(runs: number, candidate: Partial<Behaviour>, incumbent: Partial<B
   const share = (wanted: string) => ends.filter(({ end }) => end === wanted).length / runs;
   const median = ends.map(({ requests }) => requests).sort((a, b) => a - b)[runs / 2];
   const result = { rolledBack: share('rolled_back'), promoted: share('promoted'), median };
-  if (process.env.SHOW_STUDIES) process.stderr.write(`${JSON.stringify([candidate, result])}\n`);
+  if (process.env.SHOW_FIGURES) process.stderr.write(`${JSON.stringify([candidate, result])}\n`);
   return { ...result, reason: ends.find(({ worse }) => worse)?.worse };
 }
 
