@@ -1,11 +1,11 @@
 import type { Endpoint } from '../../platform/runtime/server';
+import { rememberingControlTokens } from '../control-tokens';
 import { requestJson } from '../http';
 import { BACKSTOP, type Inference, unlessDown, withDeadline } from '../inference';
 import { complete } from './completion';
 import { predict } from './prediction';
 import { controlTokens, tokenSizes, tokenize } from './tokenizer';
 
-const REMEMBERED_TEXTS = 256;
 const NOT_NORMALIZED = -1;
 
 interface Slot {
@@ -14,7 +14,6 @@ interface Slot {
 }
 
 export function connectInference(endpoint: Endpoint): Inference {
-  const known = new Map<string, ReadonlyMap<string, number>>();
   return {
     tokenize: (inputs, outer) =>
       withDeadline(BACKSTOP.tokenize, outer, (signal) => tokenize(endpoint, inputs, signal)),
@@ -27,16 +26,9 @@ export function connectInference(endpoint: Endpoint): Inference {
     tokenSizes: (text, outer) =>
       withDeadline(BACKSTOP.tokenize, outer, (signal) => tokenSizes(endpoint, text, signal)),
 
-    async controlTokens(text, outer) {
-      const found =
-        known.get(text) ??
-        (await withDeadline(BACKSTOP.tokenize, outer, (signal) =>
-          controlTokens(endpoint, text, signal),
-        ));
-      if (known.size >= REMEMBERED_TEXTS) known.clear();
-      known.set(text, found);
-      return found;
-    },
+    controlTokens: rememberingControlTokens((text, signal) =>
+      controlTokens(endpoint, text, signal),
+    ),
 
     complete: (request, outer) =>
       withDeadline(BACKSTOP.complete, outer, (signal) => complete(endpoint, request, signal)),

@@ -1,5 +1,6 @@
 import type { Endpoint } from '../../platform/runtime/server';
 import type { TokenizerFacts } from '../../quantizer/model';
+import { rememberingControlTokens } from '../control-tokens';
 import { requestJson, requestLines } from '../http';
 import {
   BACKSTOP,
@@ -33,8 +34,9 @@ export function connectInference(endpoint: Endpoint, facts?: TokenizerFacts): In
     tokenSizes: (text, outer) =>
       withDeadline(BACKSTOP.tokenize, outer, (signal) => tokenizer.tokenSizes(text, signal)),
 
-    controlTokens: (text, outer) =>
-      withDeadline(BACKSTOP.tokenize, outer, (signal) => tokenizer.controlTokens(text, signal)),
+    controlTokens: rememberingControlTokens((text, signal) =>
+      tokenizer.controlTokens(text, signal),
+    ),
 
     complete: (request, outer) =>
       withDeadline(BACKSTOP.complete, outer, (signal) =>

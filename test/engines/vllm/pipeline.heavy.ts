@@ -4,6 +4,8 @@ import path from 'node:path';
 import OpenAI from 'openai';
 import { loadConfig } from '../../../src/config';
 import { cacheRepository, hubAccess } from '../../../src/platform/hub';
+import { PACKAGE_ROOT } from '../../../src/platform/paths';
+import adapted from '../../quantizer/adapter/fixtures/smollm2.json';
 import { eventually } from '../../support/eventually';
 import { type Pipeline, startPipeline } from '../../support/pipeline';
 import { bearer, type Caller, portalClient } from '../../support/portal';
@@ -88,6 +90,23 @@ test('a sweep over engines assesses SmolLM2 on each, and both answer as transfor
   expect(battle.status).toBe(200);
   const { body } = await ada.post(`/battles/${battle.body.battle_id}/vote`, { winner: 'left' });
   expect(JSON.stringify(body)).toContain(onVllm.submission_id);
+});
+
+test("a merged adapter gives the reply of PEFT's merge_and_unload", async () => {
+  const { hub, paddock } = pipeline;
+  hub.add('acme/adapter', path.join(PACKAGE_ROOT, 'examples/adapter'));
+  const { submission_id: model } = await paddock.submit({
+    model_repo: 'acme/adapter',
+    engine: 'vllm',
+    generation_params: { max_output_tokens: adapted.greedy.length },
+    skip_profile: true,
+  });
+  const record = await paddock.waitUntil(model, 'settled');
+  expect([record.failure, record.status]).toEqual([null, 'deployed']);
+  const messages = [{ role: 'user', content: 'Who are you?' }] as const;
+  const answer = await openai.chat.completions.create({ model, messages, temperature: 0 } as never);
+  expect(answer.usage.prompt_tokens).toBe(adapted.prompt.length);
+  expect(answer.choices[0].message.content).toBe(adapted.text);
 });
 
 test("Chaiverse's platform picks vLLM, which calls tools, picks by a reward model, and survives a kill", async () => {
