@@ -28,7 +28,6 @@ export const processCommand: Server['processCommand'] = async (spec, at, config)
     PYTHONPATH: [path.dirname(KEY_CHECK), process.env.PYTHONPATH]
       .filter(Boolean)
       .join(path.delimiter),
-    PYTHONDONTWRITEBYTECODE: '1',
     // It leaves its sockets behind. Its working folder is deleted with the service.
     VLLM_RPC_BASE_PATH: '.',
     CUDA_DEVICE_ORDER: 'PCI_BUS_ID',
