@@ -1,3 +1,4 @@
+import { ApplicationFailure } from '@temporalio/common';
 import { scoringSet } from '../assessments/conversations';
 import type { ScoredReply } from '../assessments/family-friendly/evaluations';
 import {
@@ -12,7 +13,7 @@ import {
 } from '../assessments/family-friendly/judge';
 import type { Evaluation } from '../assessments/family-friendly/record';
 import { countReplies, draw, upToStop, whyUnscorable } from '../assessments/family-friendly/score';
-import { requireSameTerms } from '../assessments/family-friendly/terms';
+import { changeOfTerms } from '../assessments/family-friendly/terms';
 import { SlidingWindow } from '../assessments/sliding-window';
 import type { WhileWaking } from '../capacity/stopwatch';
 import type { Conversation } from '../chat/conversation';
@@ -23,6 +24,7 @@ import { PIPELINE } from '../platform/access/identity';
 import { withoutLostTime } from '../platform/clock';
 import { cacheRepository, hubAccess, pinSource } from '../platform/hub';
 import { describeError, Refusal } from '../platform/refusal';
+import { CHANGED_TERMS } from '../submission/messages';
 import { cancellation, logOf } from './context';
 import type { LongActivities } from './contract';
 import type { Dependencies } from './dependencies';
@@ -121,7 +123,8 @@ export function createScorer(
     const problem = whyUnscorable(run.replies, run.target);
     if (problem) throw new Refusal(problem);
     if (run.verdict || done >= run.target) return undefined;
-    await requireSameTerms(config, run, judge);
+    const change = await changeOfTerms(config, run, judge);
+    if (change) throw ApplicationFailure.nonRetryable(change, CHANGED_TERMS);
     return run;
   }
 

@@ -40,6 +40,8 @@ export const GATE_FAILED = 'GateFailed';
 
 /** An activity has joined the queue, and is to be called again after `WAKE_SIGNAL`. */
 export const QUEUED = 'Waiting';
+/** A scoring run began with another judge, or other conversations, than the worker has. */
+export const CHANGED_TERMS = 'ChangedTerms';
 
 /** An order came while its workflow was handing over to a new run. Giving it again is safe. */
 export const CONTINUING = 'Continuing';

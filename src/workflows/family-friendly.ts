@@ -1,8 +1,11 @@
+import { ApplicationFailure, CancellationScope, patched } from '@temporalio/workflow';
 import type { Subject } from '../capacity/holders';
+import { CHANGED_TERMS } from '../submission/messages';
 import type { SubmissionRecord } from '../submission/record';
-import { long } from './activities';
+import { local, long } from './activities';
 import { assess } from './assessment';
-import { provideArtifact, provideService, releaseJudge } from './resources';
+import { plainFailure } from './failures';
+import { provideArtifact, provideService, releaseEverything, releaseJudge } from './resources';
 import type { Stages } from './stages';
 
 /**
@@ -13,16 +16,41 @@ export function FamilyFriendlyWorkflow(subject: Subject): Promise<SubmissionReco
   return assess('scoring', subject, {
     work: (stages) =>
       stages.run('FamilyFriendlyScorer', async () => {
-        const { submission_id } = stages;
-        const judge = await provideJudge(stages);
-        // Scoring can take hours, and a longer time-out halves its heartbeats.
-        await long('Ask for replies and judge them', { heartbeatTimeout: '20s' }).scoreReplies({
-          submission_id,
-          judge,
-        });
+        try {
+          await score(stages);
+        } catch (error) {
+          if (!hasChangedTerms(error) || !patched('score-again-on-new-terms')) throw error;
+          await startOver(stages);
+        }
       }),
     cleanUp: (stages, outcome) => releaseJudge(stages.submission_id, 'judge', outcome),
   });
+}
+
+async function score(stages: Stages): Promise<void> {
+  const { submission_id } = stages;
+  const judge = await provideJudge(stages);
+  // Scoring can take hours, and a longer time-out halves its heartbeats.
+  await long('Ask for replies and judge them', { heartbeatTimeout: '20s' }).scoreReplies({
+    submission_id,
+    judge,
+  });
+}
+
+/** After an upgrade or a change of settings. Only once, since two workers may disagree for good. */
+async function startOver(stages: Stages): Promise<void> {
+  const { submission_id } = stages;
+  await stages.warn('The judge or the conversations have changed, so scoring starts over');
+  await releaseEverything(submission_id, 'judge');
+  await CancellationScope.nonCancellable(() =>
+    local('Open the scoring again').openAssessment({ submission_id, assessment: 'scoring' }),
+  );
+  await score(stages);
+}
+
+function hasChangedTerms(error: unknown): boolean {
+  const failure = plainFailure(error);
+  return failure instanceof ApplicationFailure && failure.type === CHANGED_TERMS;
 }
 
 /** The embedded judge's service, or null where the operator has an outside judge. */

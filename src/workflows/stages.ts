@@ -70,7 +70,7 @@ export class Stages {
     }
   }
 
-  private warn(entry: string): Promise<void> {
+  warn(entry: string): Promise<void> {
     const note = { submission_id: this.submission_id, key: this.nextKey('warning'), entry };
     return CancellationScope.nonCancellable(() =>
       notes('Log the retry').writeLog({ ...note, level: 'WARNING' }),

@@ -68,6 +68,23 @@ test('a run waits for a judge that is down, and a killed worker costs it one bat
   await pipeline.paddock.teardown(id);
 });
 
+test('a run starts over when the worker comes back with another judge', async () => {
+  Object.assign(judge, { says: 'safe', hangsAt: 2, requests: 0 });
+  const id = await submit('acme/rejudged');
+  await eventually(() => judge.requests === 2);
+  await pipeline.kill('worker');
+  Object.assign(pipeline.env, { PADDOCK_JUDGE_THRESHOLD: '0.5' });
+  await pipeline.up();
+
+  expect((await pipeline.paddock.waitUntil(id, 'assessed')).family_friendly).toMatchObject({
+    number: 2,
+    verdict: 'pass',
+    judge: { name: expect.stringMatching(/ at 0\.5$/) },
+  });
+  await pipeline.logSays(id, 'so scoring starts over');
+  await pipeline.paddock.teardown(id);
+});
+
 test('a run waits for a judge that fails its check, and goes on once it is mended', async () => {
   Object.assign(judge, { says: 'safe', hangsAt: 0, requests: 0, passesCheck: false });
   const id = await submit('acme/unseen');

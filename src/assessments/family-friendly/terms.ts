@@ -1,5 +1,4 @@
 import type { Config } from '../../config';
-import { Refusal } from '../../platform/refusal';
 import { describeSet, scoringSet } from '../conversations';
 import { describeJudge, outsideJudge } from './judge';
 import type { Evaluation, JudgeCard } from './record';
@@ -11,25 +10,25 @@ export function judgeOf(config: Config): JudgeCard {
   return threshold === undefined ? card : { ...card, name: `${card.name} at ${threshold}` };
 }
 
-/** A run never mixes two judges or two sets, whatever a worker's settings have become. */
-export async function requireSameTerms(
+/** Why this worker cannot go on with the run, if so. A run never mixes two judges or two sets. */
+export async function changeOfTerms(
   config: Config,
   run: Evaluation,
   judgeService: string | null,
-): Promise<void> {
+): Promise<string | undefined> {
   const { name } = judgeOf(config);
   const { card } = await scoringSet(config);
   const hasJudge = judgeService !== null || outsideJudge(config) !== undefined;
-  if (name !== run.judge.name || !hasJudge) refuse(`the judge ${run.judge.name}`, name);
-  if (card.digest !== run.conversations?.digest) {
-    const before = run.conversations ? describeSet(run.conversations) : 'of an earlier release';
-    refuse(`the set ${before}`, describeSet(card));
-  }
+  if (name !== run.judge.name || !hasJudge)
+    return describeChange(`the judge ${run.judge.name}`, name);
+  if (card.digest === run.conversations?.digest) return undefined;
+  const before = run.conversations ? describeSet(run.conversations) : 'of an earlier release';
+  return describeChange(`the set ${before}`, describeSet(card));
 }
 
-function refuse(before: string, now: string): never {
-  throw new Refusal(
+function describeChange(before: string, now: string): string {
+  return (
     `The run began with ${before}, but this worker has ${now}. ` +
-      'Give every worker the same settings, and evaluate again.',
+    'Give every worker the same settings, and evaluate again.'
   );
 }

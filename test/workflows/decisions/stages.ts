@@ -1,10 +1,13 @@
+import { ApplicationFailure } from '@temporalio/common';
 import { Refusal } from '../../../src/platform/refusal';
+import { CHANGED_TERMS } from '../../../src/submission/messages';
 import { recordHistory } from '../../support/histories';
 import { failed, hang, RECIPE } from './fakes';
 import {
   assessed,
   called,
   callsOf,
+  configure,
   handleOf,
   keepHistory,
   logOf,
@@ -133,6 +136,28 @@ export function describeStages() {
         family_friendly: { state: 'failed', cause: 'Every reply was empty.' },
         profile: { state: 'completed' },
       });
+    });
+
+    test('starts over on a new judge, but not a second time', async () => {
+      const changed = ApplicationFailure.nonRetryable('It has another judge.', CHANGED_TERMS);
+      const { scoreReplies } = world.fakes;
+      scoreReplies.mockImplementationOnce(async () => {
+        await configure({ PADDOCK_JUDGE_THRESHOLD: '0.9' });
+        throw changed;
+      });
+      const id = await submitFunction();
+      expect((await assessed(id)).family_friendly).toMatchObject({ number: 2, verdict: 'pass' });
+      const judging = world.calls.slice(world.calls.indexOf('scoreReplies'));
+      expect(judging.indexOf('releaseArtifacts')).toBeGreaterThan(0);
+      expect(judging.indexOf('releaseArtifacts')).toBeLessThan(judging.indexOf('inspectJudge'));
+      await keepHistory(id, 'judge-changed');
+
+      scoreReplies.mockClear().mockRejectedValue(changed);
+      await world.paddock.evaluate(id);
+      expect(await assessed(id)).toMatchObject({
+        family_friendly: { state: 'failed', cause: 'It has another judge.' },
+      });
+      expect(scoreReplies).toHaveBeenCalledTimes(2);
     });
 
     test('stops profiling at the batch size that the service cannot keep up with', async () => {
