@@ -47,6 +47,7 @@ it('deploys a model and types the SDK from the tarball alone, under a path with 
   }
   const shipped = (folder) => fs.readdirSync(folder, { recursive: true }).sort();
   expect(shipped(path.join(installed, 'assets'))).toEqual(
-    shipped(path.join(PACKAGE_ROOT, 'assets')),
+    // A vLLM that has run from this clone has left its bytecode.
+    shipped(path.join(PACKAGE_ROOT, 'assets')).filter((file) => !file.includes('__pycache__')),
   );
 });

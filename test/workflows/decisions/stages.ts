@@ -142,7 +142,10 @@ export function describeStages() {
       const changed = ApplicationFailure.nonRetryable('It has another judge.', CHANGED_TERMS);
       const { scoreReplies } = world.fakes;
       scoreReplies.mockImplementationOnce(async () => {
-        await configure({ PADDOCK_JUDGE_THRESHOLD: '0.9' });
+        await configure({
+          PADDOCK_JUDGE: 'moderations',
+          PADDOCK_JUDGE_URL: 'http://127.0.0.1:1/v1',
+        });
         throw changed;
       });
       const id = await submitFunction();
