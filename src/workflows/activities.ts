@@ -1,6 +1,5 @@
 import {
   ActivityCancellationType,
-  ApplicationFailure,
   CancellationScope,
   condition,
   defineSignal,
@@ -16,6 +15,7 @@ import {
 import type { Call, LongActivities, NoteActivities, QuickActivities } from '../activities/contract';
 import { longTaskQueue } from '../platform/temporal/task-queues';
 import { DESCRIPTIONS, QUEUED, WAKE_SIGNAL } from '../submission/messages';
+import { failureOf } from './failures';
 
 /** When workers are behind, Temporal hands out the lowest first. All else has 3. */
 export const PRIORITY = { release: 2, assessment: 4 };
@@ -105,8 +105,4 @@ async function callOnce(name: string, args: unknown[], options: Options): Promis
     }
   }
   return scheduleActivity(name, args, options);
-}
-
-function failureOf(error: unknown): ApplicationFailure | undefined {
-  return [error, (error as Error).cause].find((one) => one instanceof ApplicationFailure);
 }

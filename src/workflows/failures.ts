@@ -27,3 +27,7 @@ export function plainFailure(error: unknown): unknown {
     ? ApplicationFailure.nonRetryable(cause.message, cause.type)
     : error;
 }
+
+export function failureOf(error: unknown): ApplicationFailure | undefined {
+  return [error, (error as Error).cause].find((one) => one instanceof ApplicationFailure);
+}

@@ -1,10 +1,10 @@
-import { ApplicationFailure, CancellationScope, patched } from '@temporalio/workflow';
+import { CancellationScope, patched } from '@temporalio/workflow';
 import type { Subject } from '../capacity/holders';
 import { CHANGED_TERMS } from '../submission/messages';
 import type { SubmissionRecord } from '../submission/record';
 import { local, long } from './activities';
 import { assess } from './assessment';
-import { plainFailure } from './failures';
+import { failureOf } from './failures';
 import { provideArtifact, provideService, releaseEverything, releaseJudge } from './resources';
 import type { Stages } from './stages';
 
@@ -19,7 +19,8 @@ export function FamilyFriendlyWorkflow(subject: Subject): Promise<SubmissionReco
         try {
           await score(stages);
         } catch (error) {
-          if (!hasChangedTerms(error) || !patched('score-again-on-new-terms')) throw error;
+          const hasChangedTerms = failureOf(error)?.type === CHANGED_TERMS;
+          if (!hasChangedTerms || !patched('score-again-on-new-terms')) throw error;
           await startOver(stages);
         }
       }),
@@ -46,11 +47,6 @@ async function startOver(stages: Stages): Promise<void> {
     local('Open the scoring again').openAssessment({ submission_id, assessment: 'scoring' }),
   );
   await score(stages);
-}
-
-function hasChangedTerms(error: unknown): boolean {
-  const failure = plainFailure(error);
-  return failure instanceof ApplicationFailure && failure.type === CHANGED_TERMS;
 }
 
 /** The embedded judge's service, or null where the operator has an outside judge. */
